@@ -1,0 +1,1 @@
+"""Meta-learned starts, adaptation curves and their costs."""

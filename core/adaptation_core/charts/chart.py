@@ -1,0 +1,113 @@
+"""What a chart shows, with no word of how it is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from adaptation_core.tables.table import Table
+
+Dash = Literal["solid", "dashed", "dotted", "dashdot"]
+Marker = Literal["", "circle", "square", "diamond", "triangle", "inverted_triangle", "hex", "x"]
+
+
+class Style(NamedTuple):
+    """A series' look. The dash and the marker back up the colour, which never stands alone."""
+
+    colour: str
+    dash: Dash = "solid"
+    marker: Marker = ""
+    hollow: bool = False
+
+
+# Told apart under the common colour blindnesses, and at least 3:1 against both themes' paper.
+BLUE, ORANGE, GREEN, PINK = "#1f7fc4", "#d55e00", "#009e73", "#c2609c"
+OCHRE, VIOLET, GREY = "#a88400", "#8270dc", "#7d8590"
+
+
+class Axis(NamedTuple):
+    """An axis with fixed ends. `ticks` maps positions to labels; without it they are chosen."""
+
+    label: str
+    low: float
+    high: float
+    log: bool = False
+    ticks: dict[float, str] | None = None
+
+
+class Line(NamedTuple):
+    """A line through points; NaN leaves a gap. A label puts it in the legend.
+
+    Where the style has a marker, each point gets one, and `tips` are their hover texts.
+    """
+
+    x: ArrayLike
+    y: ArrayLike
+    style: Style
+    label: str = ""
+    width: float = 2.0
+    alpha: float = 1.0
+    tips: Sequence[str] = ()
+
+
+class Points(NamedTuple):
+    """Markers with no line."""
+
+    x: ArrayLike
+    y: ArrayLike
+    style: Style
+    label: str = ""
+    size: float = 9.0
+    alpha: float = 1.0
+    tips: Sequence[str] = ()
+
+
+class Band(NamedTuple):
+    """A translucent area between two curves."""
+
+    x: ArrayLike
+    low: ArrayLike
+    high: ArrayLike
+    style: Style
+    label: str = ""
+
+
+class Cells(NamedTuple):
+    """Rectangles given by their edges, so that they sit right on logarithmic axes."""
+
+    left: ArrayLike
+    right: ArrayLike
+    bottom: ArrayLike
+    top: ArrayLike
+    colours: Sequence[str]
+    tips: Sequence[str] = ()
+
+
+class ColourScale(NamedTuple):
+    """The key to `Cells`: its colours from left to right, and labels spread evenly under them."""
+
+    label: str
+    colours: Sequence[str]
+    ticks: Sequence[str]
+
+
+Mark = Line | Points | Band | Cells
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One plot. `summary` says in plain words what it shows, and `table` holds the same numbers.
+
+    Cells are drawn first, then bands, lines and points. `clipped` counts the values drawn at the
+    edge of the scale, out of all values.
+    """
+
+    title: str
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+    summary: str
+    table: Table
+    clipped: tuple[int, int] | None = None
+    scale: ColourScale | None = None

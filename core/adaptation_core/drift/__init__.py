@@ -1,0 +1,1 @@
+"""Retaining or adapting under drift."""

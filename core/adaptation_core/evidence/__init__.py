@@ -1,0 +1,1 @@
+"""The ledger, the gate, studies, bundles and replay."""

@@ -1,0 +1,87 @@
+"""The one shape of an experiment: settings and data in, named tidy tables out.
+
+Exports, replay, the commands and the page are written against this shape. To add an experiment,
+write a module with an `EXPERIMENT` and name it in `_MODULES`.
+"""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from adaptation_core.charts.chart import Chart
+from adaptation_core.errors import InputError
+from adaptation_core.settings import Settings
+from adaptation_core.steps import Steps
+from adaptation_core.tables.table import Table
+from adaptation_core.tasks import Dataset
+from adaptation_core.wording import quote, suggest
+
+Backend = Literal["numpy", "jax"]
+
+_MODULES = {
+    "curves": "adaptation.curves:LESSON_CURVES",
+    "calibration": "adaptation.curves:FILE_CURVES",
+    "study": "adaptation.study:EXPERIMENT",
+    "phase": "drift.phase:EXPERIMENT",
+    "trajectory": "drift.trajectory:EXPERIMENT",
+    "stream": "drift.stream:EXPERIMENT",
+    "deep": "drift.deep:EXPERIMENT",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to compute. The backend changes the speed and never, beyond rounding, a number.
+
+    `cache` keeps finished pieces of long work, under keys that the experiment chooses, so that
+    an interrupted run resumes. Replay passes an empty one.
+    """
+
+    experiment: str
+    settings: Any
+    data: Dataset = field(default_factory=Dataset)
+    backend: Backend = "numpy"
+    label: str = ""
+    cache: Any = field(default_factory=dict, compare=False)
+
+
+class Findings(NamedTuple):
+    """What an experiment returns. The first table is the main one.
+
+    `claim` is one sentence on what the tables support. Where the data has tasks, the gate adds
+    what only the ledger knows.
+    """
+
+    tables: Mapping[str, Table]
+    claim: str
+    notices: tuple[str, ...] = ()
+
+
+class Experiment(NamedTuple):
+    """`compute` is a pure function of its request; `charts` draws what it returned.
+
+    Replay accepts a number within `tolerance`, relative to its size, or within `floor` of it.
+    `shown` names the main table's columns that a terminal has room for.
+    """
+
+    title: str
+    settings: type[Settings]
+    compute: Callable[[Request], Steps[Findings]]
+    charts: Callable[[Request, Mapping[str, Table]], list[Chart]]
+    shown: tuple[str, ...]
+    tolerance: float = 1e-8
+    floor: float = 1e-12
+
+
+def experiment_names() -> list[str]:
+    """The name of every experiment."""
+    return list(_MODULES)
+
+
+def find_experiment(name: str) -> Experiment:
+    """The experiment of that name, imported only now."""
+    if name not in _MODULES:
+        raise InputError(f"Unknown experiment {quote(name)}. {suggest(name, experiment_names())}")
+    module, attribute = _MODULES[name].split(":")
+    return getattr(importlib.import_module(f"adaptation_core.{module}"), attribute)

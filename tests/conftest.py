@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    """No test touches the user's own ledger."""
+    folder = tmp_path / "workspace"
+    monkeypatch.setenv("ADAPTATION_STUDIO_WORKSPACE", str(folder))
+    return folder
+
+
+@pytest.fixture
+def public_data():
+    """Other people's measurements, which are not ours to ship."""
+    beside = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("ADAPTATION_STUDIO_PUBLIC_DATA", beside))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not on this machine")
+    return folder
