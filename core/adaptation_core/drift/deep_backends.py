@@ -30,7 +30,7 @@ def choose_engine(backend: Backend, size: int) -> Engine:
     """Stacks that fit a processor's cache. A NumPy call is about 50 ms of a browser's time."""
     if backend == "jax":
         return Engine(_advance_jax, _jax_stack(size), 100)
-    return Engine(_advance_numpy, min(max(2**17 // size**2, 1), 128), 25)
+    return Engine(_advance_numpy, min(max(2**17 // size**2, 1), 128), 50)
 
 
 def _step(

@@ -29,13 +29,17 @@ from adaptation_core.drift.deep_settings import DeepSettings
 from adaptation_core.drift.deep_tables import NAMES, SCORED_UPDATES, rate_range, scored_task
 from adaptation_core.errors import InputError
 from adaptation_core.experiment import Request
-from adaptation_core.tables.table import Table
+from adaptation_core.tables.table import Table, take
 from adaptation_core.wording import plural, quote, shortlist
 
 _COLOURS = (BLUE, ORANGE, GREEN, PINK, OCHRE, VIOLET)
 _DASHES: tuple[Dash, ...] = ("solid", "dashed", "dotted", "dashdot")
 _MARKERS: tuple[Marker, ...] = ("circle", "square", "diamond", "triangle", "inverted_triangle", "x")
-_AGENT_STYLES = {"itl": Style(BLUE, "solid"), "jtl": Style(ORANGE, "dashed")}
+_AGENT_STYLES = {
+    "itl": Style(PINK, "solid", "square", True),
+    "jtl": Style(BLUE, "dashdot", "circle"),
+}
+_MARKED_POINTS = 30
 
 
 def charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
@@ -106,14 +110,14 @@ def _curve_chart(
             outcomes.append(f"{name} diverged at every rate")
             continue
         curve = curves.where(agent=row["agent"])
+        marked = take(curve, slice(None, None, math.ceil(len(curve) / _MARKED_POINTS)))
         tips = [
             f"{name}, task {point['task']}, update {point['updates']:,}: loss {point['loss']:.3g}"
-            for point in curve.rows()
+            for point in marked.rows()
         ]
         label = f"{name}, rate {row['rate']:.3g}"
-        marks.append(Line(curve["updates"], curve["loss"], style, label))
-        dots = style._replace(marker="circle")
-        marks.append(Points(curve["updates"], curve["loss"], dots, size=3, tips=tips))
+        marks.append(Line(curve["updates"], curve["loss"], style._replace(marker=""), label))
+        marks.append(Points(marked["updates"], marked["loss"], style, size=6, tips=tips))
         outcomes.append(f"{name} averages {row['ale']:.3g}")
     for index, boundary in enumerate(range(settings.duration, total, settings.duration)):
         label = "" if index else "new task"
@@ -123,9 +127,10 @@ def _curve_chart(
         Axis("Updates", 0, total),
         axis,
         marks,
-        "At each dotted line the teacher changes. ITL trains on the new task alone, while JTL "
+        "A dotted line marks each change of teacher. ITL trains on the new task alone, while JTL "
         "keeps replaying the old ones, which pull it away from the new teacher. Over the whole "
-        f"run, {' and '.join(outcomes)}; lower is better.",
+        f"run, {' and '.join(outcomes)}. Lower is better, but a higher rate also lowers the "
+        "average, by leaving the random start sooner.",
         curves,
     )
 

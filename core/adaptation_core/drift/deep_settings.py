@@ -2,18 +2,30 @@
 
 import math
 import sys
+from typing import NamedTuple
 
 import param
 
 from adaptation_core.drift.deep_network import AGENTS, INPUTS, PARAMETRIZATIONS
 from adaptation_core.errors import InputError
 from adaptation_core.settings import Settings, Several
+from adaptation_core.wording import plural
 
 # Four digits, so that the grid and its identifier do not depend on a platform's `pow`.
 _RATES = [float(f"{10 ** (-3 + 4 * index / 14):.4g}") for index in range(15)]
 
-# Operations a second, and the most seconds of them that one request may ask for.
-_NATIVE, _BROWSER = (3e9, 1800), (3e8, 60)
+
+class _Platform(NamedTuple):
+    """Operations a second, and the longest sweep and widest network that a request may ask for."""
+
+    speed: float
+    seconds: int
+    width: int
+
+
+_NATIVE = _Platform(3e9, 1800, 2048)
+# Drawing a network is one step that cannot be cancelled, so the browser keeps it short.
+_BROWSER = _Platform(6e8, 60, 512)
 
 
 class DeepSettings(Settings):
@@ -21,7 +33,7 @@ class DeepSettings(Settings):
 
     widths = Several(
         [32, 64, 128, 256, 512, 1024],
-        each=param.Integer(32, bounds=(8, 2048)),
+        each=param.Integer(32, bounds=(8, _NATIVE.width)),
         length=(1, 12),
         label="Widths",
         doc="The widths of the two hidden layers.",
@@ -64,7 +76,7 @@ class DeepSettings(Settings):
     )
 
 
-LIVE = DeepSettings(widths=[16, 32], rates=_RATES[4::2], seeds=1)
+LIVE = DeepSettings(widths=[32, 64], seeds=1)
 """A sweep that a browser finishes in a few seconds."""
 
 
@@ -79,19 +91,25 @@ def estimated_seconds(settings: DeepSettings) -> float:
         training = runs * 6 * size * (size + INPUTS)
         overhead = 60_000 + 400 * settings.batch
         operations += updates * (training + overhead) + (300 + 30 * settings.tasks) * width**2
-    return settings.seeds * operations / _platform()[0]
+    return settings.seeds * operations / _platform().speed
 
 
 def require_feasible(settings: DeepSettings) -> None:
-    """Refuse a sweep past this platform's limit, before any of it is computed."""
-    seconds, limit = estimated_seconds(settings), _platform()[1]
-    if seconds > limit:
-        elsewhere = ", or run it on the command line" if _platform() is _BROWSER else ""
+    """Refuse a sweep past this platform's limits, before any of it is computed."""
+    seconds, platform = estimated_seconds(settings), _platform()
+    elsewhere = ", or run it on the command line" if platform is _BROWSER else ""
+    if seconds > platform.seconds:
         raise InputError(
             f"This sweep would take about {math.ceil(seconds / 60):,} minutes, and the limit here "
-            f"is {limit // 60}. Use fewer widths, rates, seeds or updates{elsewhere}."
+            f"is {plural(platform.seconds // 60, 'minute')}. Use fewer widths, rates, seeds or "
+            f"updates{elsewhere}."
+        )
+    if settings.widths[-1] > platform.width:
+        raise InputError(
+            f"Width {settings.widths[-1]:,} is past the limit here, which is {platform.width:,}. "
+            f"Use a narrower network{elsewhere}."
         )
 
 
-def _platform() -> tuple[float, int]:
+def _platform() -> _Platform:
     return _BROWSER if sys.platform == "emscripten" else _NATIVE

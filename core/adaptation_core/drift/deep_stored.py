@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from adaptation_core.drift.deep_settings import DeepSettings
 from adaptation_core.experiment import Request
-from adaptation_core.identifiers import config_id, source_id
+from adaptation_core.identifiers import source_id
 from adaptation_core.tables.table import Table, kind
 
 FILE_NAME = "deep_sweep.json"
@@ -47,12 +47,11 @@ def stored_sweep(path: Path | None = None) -> StoredSweep:
 
 def store_sweep(request: Request, tables: Mapping[str, Table], claim: str, path: Path) -> None:
     """Write a sweep as JSON, at full precision. Its identifiers go in once, not on every row."""
-    settings = request.settings.values()
     stored = {
-        "config_id": config_id(request.experiment, settings, request.data.fingerprint),
+        "config_id": request.config_id,
         "source_id": source_id(),
         "claim": claim,
-        "settings": settings,
+        "settings": request.settings.values(),
         "tables": {
             name: {
                 column: _listed(values)

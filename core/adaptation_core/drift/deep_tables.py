@@ -19,6 +19,7 @@ SCORED_UPDATES = 50
 NEAR = 1.1
 """A rate is nearly as good as the best while its loss is within this factor."""
 
+_TIE = 1e-6
 _POINTS_PER_TASK = 50
 _SCORE, _ALE, _CURVE = 0, 1, slice(2, None)
 
@@ -70,7 +71,7 @@ def findings(settings: DeepSettings, tallies: dict[int, Tally]) -> Findings:
     for row in bests:
         row["transfer_efficiency"] = baselines[row["parametrization"], row["width"]] - row["ale"]
     tables = {"sweep": stack(sweeps), "best": from_rows(bests), "curves": stack(curves)}
-    return Findings(tables, _claim(settings, tables["best"]), _notices(tables))
+    return Findings(tables, _claim(settings, tables), _notices(tables))
 
 
 def _groups(tallies: dict[int, Tally]) -> Iterator[tuple[dict[str, Any], Floats, Floats]]:
@@ -133,7 +134,8 @@ def rate_range(best: Table) -> str:
     return " to ".join(f"{rate:.3g}" for rate in sorted({rates.min(), rates.max()}))
 
 
-def _claim(settings: DeepSettings, best: Table) -> str:
+def _claim(settings: DeepSettings, tables: dict[str, Table]) -> str:
+    sweep, best = tables["sweep"], tables["best"]
     low, high = settings.widths[0], settings.widths[-1]
     widths = f"width {low:,}" if low == high else f"widths {low:,} to {high:,}"
     rates = "; ".join(
@@ -144,13 +146,19 @@ def _claim(settings: DeepSettings, best: Table) -> str:
         + f" under {NAMES[name]}"
         for name in PARAMETRIZATIONS
     )
-    gains = best.where(agent="jtl")["transfer_efficiency"]
     return (
         f"On synthetic data, at {widths} with {plural(settings.seeds, 'seed')}, the best of "
-        f"{plural(len(settings.rates), 'base rate')} is {rates}; at those rates JTL has the lower "
-        f"average lifelong error in {(gains > 0).sum()} of "
-        f"{plural(int(np.isfinite(gains).sum()), 'comparison')}."
+        f"{plural(len(settings.rates), 'base rate')} is {rates}; JTL has the lower average "
+        f"lifelong error in {_jtl_wins(best)} at each agent's best rate, and in "
+        f"{_jtl_wins(sweep)} at equal rates."
     )
+
+
+def _jtl_wins(table: Table) -> str:
+    itl, jtl = (table.where(agent=agent)["ale"] for agent in AGENTS)
+    # With one task the agents are the same, and rounding must not count as a win.
+    wins = (jtl < (1 - _TIE) * itl).sum()
+    return f"{wins:,} of {plural(int(np.isfinite(itl + jtl).sum()), 'comparison')}"
 
 
 def _notices(tables: dict[str, Table]) -> tuple[str, ...]:

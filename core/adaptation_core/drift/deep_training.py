@@ -5,7 +5,7 @@ its numbers. Runs at high rates train beside a twin with a nudged start to find 
 """
 
 from collections.abc import Generator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,7 +45,8 @@ class Runs(NamedTuple):
 
     def pick(self, positions: Integers) -> "Runs":
         """Some of the runs."""
-        return self._make(column[positions] for column in self)
+        columns: list[Any] = [column[positions] for column in self]
+        return Runs(*columns)
 
 
 def train(
@@ -62,9 +63,7 @@ def train(
     multiplier = np.array([rate_multiplier(name, width) for name in PARAMETRIZATIONS])
     rate = np.array(settings.rates)[position] * multiplier[parametrization]
 
-    # Each of the three layers adds (scale·width)² to the curvature that the slopes feel.
-    stable = 2 / (3 * (scale * width) ** 2 * (1 + (INPUTS + 1) / settings.batch))
-    twinned = np.flatnonzero(rate > _TWIN_ABOVE * stable)
+    twinned = np.flatnonzero(rate > _TWIN_ABOVE * _stable_rates(settings, problem)[parametrization])
     count = len(rate)
     chosen = np.concatenate([np.arange(count), twinned])
     nudge = np.repeat([0.0, NUDGE], [count, len(twinned)])
@@ -74,6 +73,19 @@ def train(
     together = np.abs(losses[count:] - losses[twinned]) <= SEPARATED * losses[twinned]
     losses[twinned[~together.all(axis=1)]] = np.nan
     return losses[:count].reshape(*shape, -1)
+
+
+def _stable_rates(settings: DeepSettings, problem: Problem) -> Floats:
+    """A cautious estimate of each parametrization's highest stable rate.
+
+    At the start each of the three layers adds (scale·width)² to the curvature that the slopes
+    feel. Fitting large labels raises it, by less than their mean square for each input.
+    """
+    width = len(problem.student.last)
+    start = np.array([output_scale(name, width) * width for name in PARAMETRIZATIONS]) ** 2
+    labels = (problem.teachers**2).sum(axis=2).max(axis=0) + settings.noise**2
+    curvature = 3 * (start + labels / INPUTS)
+    return 2 / (curvature * (1 + (INPUTS + 1) / settings.batch))
 
 
 def _train_runs(problem: Problem, runs: Runs, backend: Backend) -> Generator[float, None, Floats]:
