@@ -2,10 +2,12 @@
 
 import hashlib
 import re
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import param
+from numpy.typing import NDArray
 
 from adaptation_core.arrays import Flags, Integers
 from adaptation_core.errors import InputError
@@ -115,8 +117,18 @@ def tasks_from_sheet(sheet: Sheet, columns: Columns, settings: SplitSettings) ->
         for name, (rows, is_support) in usable.items()
     )
     left_out = [f"Left out {plural(len(small), 'task')} with {too_few}"] * bool(small)
-    notices = (*measured.notices, *left_out, split_notice, support_notice)
+    notices = (*measured.notices, *_look_alikes(placed), *left_out, split_notice, support_notice)
     return Dataset(tasks, measured.header("x"), measured.header("y"), notices)
+
+
+def _look_alikes(names: Iterable[str]) -> list[str]:
+    """A notice where two names may be one task typed in two ways."""
+    seen: dict[str, str] = {}
+    for name in names:
+        other = seen.setdefault(re.sub(r"^0+|\s|\.0+$", "", name.casefold()), name)
+        if other != name:
+            return [f"Names are text, so {quote(other)} and {quote(name)} are two tasks."]
+    return []
 
 
 def _place_rows(measured: Measurements, settings: SplitSettings) -> tuple[dict[str, _Placed], str]:
@@ -125,7 +137,7 @@ def _place_rows(measured: Measurements, settings: SplitSettings) -> tuple[dict[s
     times, shots = measured.times, settings.shots
     rule = settings.support_rule.replace("auto", "first" if times else "spread")
     roles = _flags(measured, "role") if "role" in measured.names else None
-    ends = np.cumsum(np.bincount(codes, minlength=len(names)))
+    ends = np.cumsum(np.bincount(codes.astype(np.intp), minlength=len(names)))
     placed = {}
     for name, rows in zip(names, np.split(np.argsort(codes, kind="stable"), ends), strict=False):
         if not len(rows):
@@ -139,10 +151,9 @@ def _place_rows(measured: Measurements, settings: SplitSettings) -> tuple[dict[s
         elif rule == "spread":
             is_support[(2 * np.arange(shots, dtype=np.int64) + 1) * len(rows) // (2 * shots)] = True
         else:
+            keys: NDArray[Any] = times.values[rows] if times else rows
             if rule == "random":
                 keys = _random_keys(settings.seed, name, len(rows))
-            else:
-                keys = times.values[rows] if times else rows
             is_support[np.argsort(keys, kind="stable")[:shots]] = True
         placed[name] = _Placed(rows, is_support)
 

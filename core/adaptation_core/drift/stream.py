@@ -18,7 +18,7 @@ from adaptation_core.errors import InputError
 from adaptation_core.experiment import Experiment, Findings, Request
 from adaptation_core.settings import Settings, Several
 from adaptation_core.steps import Progress, Steps
-from adaptation_core.tables.columns import Columns
+from adaptation_core.tables.columns import Columns, find_column
 from adaptation_core.tables.limits import MAX_ROWS
 from adaptation_core.tables.measurements import read_measurements
 from adaptation_core.tables.sheet import Sheet
@@ -56,7 +56,12 @@ class _Record(NamedTuple):
 
 def stream_from_sheet(sheet: Sheet, columns: Columns, settings: StreamSettings) -> Dataset:
     """A file's record as two tasks: "development", to train on, and "held-out"."""
-    return cut_stream(read_measurements(sheet, columns, ["time"]), settings.period)
+    measured = read_measurements(sheet, columns, ["time"])
+    task = find_column(sheet, columns, "task")
+    if task is not None and (count := len(set(map(str.strip, sheet.cells(task))) - {""})) > 1:
+        mixed = f"The file has {count:,} tasks, and a stream pools their rows as one sensor's."
+        measured = measured._replace(notices=(*measured.notices, mixed))
+    return cut_stream(measured, settings.period)
 
 
 def default_windows(development: int) -> list[int]:
@@ -137,6 +142,10 @@ def _choose(windows: list[int], errors: list[float], development: Task) -> int:
     return windows[int(np.argmax(ranked <= ranked.min() + rounding))]
 
 
+def _recorded_choice(findings: Findings) -> dict[str, Any]:
+    return {"window": int(findings.tables["windows"].where(chosen=True)["window"][0])}
+
+
 def _role(task: Task, is_chosen: bool) -> str:
     if task.split == "train":
         return "tuning"
@@ -192,4 +201,5 @@ EXPERIMENT = Experiment(
     compute,
     stream_charts,
     shown=("window", "part", "periods", "mse", "role", "chosen"),
+    choice=_recorded_choice,
 )

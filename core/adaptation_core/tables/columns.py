@@ -1,7 +1,9 @@
 """Which column of a file is which, and how its cells are spelled."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 from adaptation_core.errors import InputError
@@ -90,24 +92,30 @@ def guess_columns(sheet: Sheet) -> Columns:
     numeric -= dated
     guess: dict[Purpose, str] = {}
 
-    def take(purpose: Purpose, names: list[str]) -> None:
-        if names and purpose not in guess:
-            guess[purpose] = names[0]
-            del free[names[0]]
+    def take(purpose: Purpose, names: Iterable[str]) -> None:
+        if purpose not in guess and (name := next(iter(names), "")):
+            guess[purpose] = name
+            del free[name]
 
     for purpose in PURPOSES:
         take(purpose, [name for name in free if header_key(name) == purpose])
     take("time", [name for name in free if name in dated])
-    repeating = {name for name, cells in free.items() if 2 * len(set(cells)) <= len(cells)}
-    fitting = {"task": repeating - dated, "time": set(free), "x": numeric, "y": numeric}
     for purpose, hint in _HINTS.items():
         hinted = [name for name in free if re.search(hint, name.lower().replace("_", " "))]
-        take(purpose, [name for name in hinted if name in fitting[purpose]])
-    take("task", [name for name in free if free[name] and name in repeating - numeric - dated])
+        if purpose == "task":
+            take(purpose, filter(partial(_could_name_tasks, sheet), hinted))
+        else:
+            take(purpose, [name for name in hinted if purpose == "time" or name in numeric])
+    texts = [name for name in free if name not in numeric | dated]
+    take("task", filter(partial(_could_name_tasks, sheet), texts))
     numeric -= {name for name in free if re.fullmatch(_ROW_NUMBERS, header_key(name))}
     take("x", [name for name in free if name in numeric])
     take("y", [name for name in free if name in numeric])
     return Columns(*(guess.get(purpose, "") for purpose in PURPOSES))  # type: ignore[arg-type]
+
+
+def _could_name_tasks(sheet: Sheet, header: str) -> bool:
+    return 2 <= len(set(sheet.cells(sheet.headers.index(header)))) <= len(sheet) / 2
 
 
 def _mostly(flags: list[bool]) -> bool:

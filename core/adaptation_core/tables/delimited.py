@@ -23,7 +23,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _SAMPLE_CHARACTERS = 2**15
-_LONGEST_LINE = 2**17
+_LONGEST_LINE = 2**16
 _NOT_TEXT = "The file is neither text nor an xlsx workbook. Save it as CSV (UTF-8) or xlsx."
 
 
@@ -31,8 +31,9 @@ def read_delimited(content: bytes) -> Sheet:
     """The table in a CSV or TSV file."""
     encoding = _encoding(content)
     content = _as_utf8(content, encoding).rstrip(b"\x1a")
-    if b"\0" in content or b"\x01" in content:
-        raise InputError(_NOT_TEXT)
+    if (control := max(content.find(b"\0"), content.find(b"\x01"))) >= 0:
+        line = content.count(b"\n", 0, control) + 1
+        raise InputError(f"Line {line:,} has a control character. {_NOT_TEXT}")
     _check_lines(content)
     separator = max(_SEPARATORS, key=lambda candidate: _merit(content, candidate))
     notices = ["The file is not UTF-8, so it was read as Windows-1252."] * (encoding == "cp1252")

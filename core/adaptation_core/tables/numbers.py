@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -18,7 +17,7 @@ LARGEST = 1e100
 """Sums of squares of such values are still finite."""
 
 _OTHER = {".": ",", ",": "."}
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _SPELLINGS = str.maketrans("−’\xa0\u202f\u2009０１２３４５６７８９．，－", "-'   0123456789.,-")
 _FIX = 'Say which with --decimal point or --decimal comma ("Decimal mark" on the page).'
 
@@ -56,52 +55,54 @@ def read_numbers(
     """A column's numbers, with NaN where a value is missing."""
     mark = {"point": ".", "comma": ","}.get(decimal) or _find_mark(sheet, column)
     markers = MISSING | {marker.casefold() for marker in missing}
-    values = _plain_numbers(sheet.texts[column], mark)
-    if values is None:
-        values = _any_numbers(sheet, column, mark, markers)
-    values[np.isin(values, marker_values(missing))] = np.nan
+    values, others = _plain_numbers(sheet.texts[column], mark)
+    cells = sheet.cells(column) if len(others) else []
+    for position in others:
+        cell = cells[position]
+        value = math.nan if cell.strip().casefold() in markers else _number(cell, mark)
+        if value is None:
+            raise sheet.problem(column, position, _complaint(cell, mark))
+        values[position] = value
+    values[np.isin(values, _marker_values(missing))] = np.nan
     beyond = np.flatnonzero(np.abs(values) > LARGEST)
     if len(beyond):
         raise sheet.problem(column, beyond[0], f"is larger than the limit of {LARGEST:g}.")
     return values + 0.0
 
 
-def marker_values(missing: Iterable[str]) -> list[float]:
+def _marker_values(missing: Iterable[str]) -> list[float]:
     """The markers that are numbers, so that -200 also stands for -200.0."""
     values = (_number(marker, "," if "," in marker else ".") for marker in missing)
     return [value for value in values if value is not None]
 
 
-def _plain_numbers(text: str, mark: str) -> Floats | None:
-    """The quick way through a column that holds only plain numbers, empty cells and NA."""
-    text = text.replace("\0NA\0", "\0\0").replace("\0NA\0", "\0\0")
-    if text.encode().translate(None, b"0123456789+-eE \0" + mark.encode()):
-        return None
+def _plain_numbers(text: str, mark: str) -> tuple[Floats, Sequence[int]]:
+    """The numbers that need no more than `float`, and the positions of the other cells."""
+    is_plain = np.zeros(256, dtype=bool)
+    is_plain[list(f"0123456789+-eE {mark}{BETWEEN}".encode())] = True
+    characters = np.frombuffer((text + BETWEEN).encode(), dtype=np.uint8)
+    starts = np.concatenate([[0], np.flatnonzero(characters == 0)[:-1] + 1]).astype(np.intp)
+    is_other = np.logical_or.reduceat(~is_plain[characters], starts) | (characters[starts] == 0)
+    others = np.flatnonzero(is_other).tolist()
     cells = text.replace(mark, ".").split(BETWEEN)
-    with suppress(ValueError):
-        return np.fromiter(map(float, [cell or "nan" for cell in cells]), np.float64, len(cells))
-    return None
+    for position in others:
+        cells[position] = "nan"
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells)), others
+    except ValueError:
+        return np.empty(len(cells)), range(len(cells))
 
 
-def _any_numbers(sheet: Sheet, column: int, mark: str, markers: frozenset[str]) -> Floats:
-    values = np.empty(len(sheet))
-    for position, cell in enumerate(sheet.cells(column)):
-        value = math.nan if cell.strip().casefold() in markers else _number(cell, mark)
-        if value is None:
-            if _number(cell, _OTHER[mark]) is not None:
-                word = "point" if mark == "." else "comma"
-                complaint = (
-                    f"is not a number where the decimal mark is a {word}. Use one mark throughout, "
-                    'and check --decimal ("Decimal mark" on the page).'
-                )
-            else:
-                complaint = (
-                    "is not a number. Correct it, or name it as a missing value "
-                    "(--missing on the command line)."
-                )
-            raise sheet.problem(column, position, complaint)
-        values[position] = value
-    return values
+def _complaint(cell: str, mark: str) -> str:
+    if _number(cell, _OTHER[mark]) is None:
+        return (
+            "is not a number. Correct it, or name it as a missing value "
+            "(--missing on the command line)."
+        )
+    return (
+        f"is not a number where the decimal mark is a {'point' if mark == '.' else 'comma'}. "
+        'Use one mark throughout, and check --decimal ("Decimal mark" on the page).'
+    )
 
 
 def _number(cell: str, mark: str) -> float | None:
@@ -119,15 +120,15 @@ def _number(cell: str, mark: str) -> float | None:
 def _find_mark(sheet: Sheet, column: int) -> str:
     """The decimal mark that a column shows, or failing that the rest of the file."""
     text = BETWEEN + sheet.texts[column]
-    present = [mark for mark in _OTHER if mark in text]
+    present = {mark for mark in _OTHER if mark in text}
     fractions = {mark: found for mark in present if (found := _FRACTION[mark].search(text))}
     for mark in _OTHER:
-        if _OTHER[mark] in present and _THOUSANDS[mark].search(text):
+        if _OTHER[mark] in present - fractions.keys() and _THOUSANDS[mark].search(text):
             return mark
     unclear = [
         (mark, found)
-        for mark in present
-        if mark not in fractions and (found := _EITHER[mark].search(text))
+        for mark in _OTHER
+        if mark in present - fractions.keys() and (found := _EITHER[mark].search(text))
     ]
     if not unclear:
         return min(fractions, key=lambda mark: fractions[mark].start(), default=".")

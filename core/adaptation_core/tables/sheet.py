@@ -17,7 +17,7 @@ from adaptation_core.wording import plural, quote
 
 T = TypeVar("T")
 BETWEEN = "\0"
-_BATCH = 256
+_BATCH = 128
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +44,7 @@ class Sheet:
 
     def sample(self, column: int) -> list[str]:
         """The first cells of a column."""
-        return self.texts[column][: 40 * SAMPLE_ROWS].split(BETWEEN)[:SAMPLE_ROWS]
+        return self.texts[column].split(BETWEEN, SAMPLE_ROWS)[:SAMPLE_ROWS]
 
     def problem(self, column: int, position: int, complaint: str) -> InputError:
         """The error for one cell: its row, column and value, then `complaint`."""
@@ -62,11 +62,9 @@ class Sheet:
 
 def build_sheet(rows: Iterator[list[str]], separator: str, notices: Sequence[str] = ()) -> Sheet:
     """The table among a file's rows, without what is above its header and without empty rows."""
-    top = list(islice(rows, SAMPLE_ROWS))
+    top = list(map(_within_limit, islice(rows, SAMPLE_ROWS)))
     start = find_header(top)
-    header = top[start][:MAX_COLUMNS]
-    if reach(top[start]) > MAX_COLUMNS:
-        raise too_large(f"{MAX_COLUMNS:,} columns")
+    header = top[start]
     if not separator:
         header = header[: reach(header)]
     body = chain(top[start + 1 :], rows)
@@ -86,6 +84,12 @@ def build_sheet(rows: Iterator[list[str]], separator: str, notices: Sequence[str
     return Sheet(headers, [texts[place] for place in kept], row_numbers, separator, tuple(notices))
 
 
+def _within_limit(row: list[str]) -> list[str]:
+    if "".join(row[MAX_COLUMNS:]).strip():
+        raise too_large(f"{MAX_COLUMNS:,} columns")
+    return row[:MAX_COLUMNS]
+
+
 def _gather(
     rows: Iterator[list[str]], number: int, header: list[str], separator: str
 ) -> tuple[list[str], Integers, list[int]]:
@@ -99,7 +103,7 @@ def _gather(
         numbers = np.arange(number, number + len(batch), dtype=np.int64)
         number += len(batch)
         check_rows(number, MAX_LINES)
-        filled = list(map(bool, map(str.strip, map("".join, batch))))
+        filled = [bool(row and (row[0].strip() or "".join(row).strip())) for row in batch]
         if not all(filled):
             batch = [row for row, keep in zip(batch, filled, strict=True) if keep]
             numbers = numbers[filled]

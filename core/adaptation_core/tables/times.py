@@ -8,7 +8,14 @@ import numpy as np
 from adaptation_core.arrays import Floats
 from adaptation_core.errors import InputError
 from adaptation_core.tables.cells import MISSING, as_name, looks_numeric, natural_key
-from adaptation_core.tables.dates import DAY, DateOrder, day_numbers, read_clock, split_moment
+from adaptation_core.tables.dates import (
+    DAY,
+    Clock,
+    DateOrder,
+    day_numbers,
+    read_clock,
+    split_moment,
+)
 from adaptation_core.tables.numbers import DecimalMark, read_numbers
 from adaptation_core.tables.sheet import Sheet
 
@@ -37,12 +44,12 @@ def read_times(
     cells = list(map(str.strip, sheet.cells(column)))
     markers = MISSING | {marker.casefold() for marker in missing}
     distinct = [cell for cell in dict.fromkeys(cells) if cell.casefold() not in markers]
-    reader = _Column(sheet, column, cells)
     if any(map(split_moment, distinct)):
-        return reader.dates(distinct, dates)
+        return _Column(sheet, column, cells).dates(distinct, dates)
     if 2 * sum(map(looks_numeric, distinct)) > len(distinct):
         return _from_numbers(read_numbers(sheet, column, missing, decimal))
-    return reader.labels(distinct)
+    names = list(dict.fromkeys(map(as_name, distinct)))
+    return _Column(sheet, column, list(map(as_name, cells))).labels(names)
 
 
 class _Column(NamedTuple):
@@ -60,15 +67,16 @@ class _Column(NamedTuple):
     def dates(self, distinct: list[str], order: DateOrder) -> Times:
         # Days and times of day repeat, so each is worked out once.
         example: dict[str, str] = {}
-        clocks = {}
+        clocks: dict[str, Clock] = {}
         written, seconds = [], []
         for cell in distinct:
-            date, rest = split_moment(cell) or ("", "?")
-            if rest not in clocks:
-                if (clock := read_clock(rest)) is None:
+            date, rest = cell[:10], cell[10:]
+            if date not in example or rest not in clocks:
+                date, rest = split_moment(cell) or ("", "?")
+                if (clock := clocks.get(rest) or read_clock(rest)) is None:
                     raise self.problem(cell, _NO_DATE)
                 clocks[rest] = clock
-            example.setdefault(date, cell)
+                example.setdefault(date, cell)
             written.append(date)
             seconds.append(clocks[rest].seconds)
         days, reading = self.days(example, order)
@@ -111,10 +119,9 @@ class _Column(NamedTuple):
         ordered = _by_their_numbers(distinct)
         labels = ordered or distinct
         values = self.spread({label: place for place, label in enumerate(labels)})
-        names = tuple(map(as_name, labels))
         if ordered:
-            return Times(values, "labels", "labels, in the order of their numbers", names)
-        return Times(values, "listed", "labels, in the order of the file", names)
+            return Times(values, "labels", "labels, in the order of their numbers", tuple(labels))
+        return Times(values, "listed", "labels, in the order of the file", tuple(labels))
 
 
 def _may_be_year_first(dates: list[str], days: dict[str, int]) -> bool:
