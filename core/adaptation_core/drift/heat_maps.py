@@ -17,7 +17,7 @@ from adaptation_core.tables.table import Table
 from adaptation_core.wording import plural
 
 _CASING = Style("#ffffff")
-_MARKERS = 12
+_MARKERS, _MOST_PANELS = 12, 6
 _UPWARD = {"duration": "Task duration N (updates)", "window": "Window W (tasks)"}
 _MEANING = {
     "restart": "A gain here may be only a warm start, since this ITL starts each task from zero.",
@@ -28,12 +28,15 @@ _MEANING = {
 def heat_maps(settings: PhaseSettings, tables: Mapping[str, Table], baseline: str) -> list[Chart]:
     """The panels against one baseline: one for a duration diagram, else one for each duration.
 
-    Row i of a panel's table is cell i of its `Cells`.
+    Row i of a panel's table is cell i of its `Cells`. Of many durations, six evenly spaced ones
+    get a panel.
     """
     cells = tables["cells" if baseline == settings.baseline else "other_baseline"]
     roots = tables["break_even"].where(baseline=baseline)
     if settings.diagram == "duration":
         return [_panel(settings, f"JTL against {BASELINE_NAMES[baseline]}", cells, roots, None)]
+    durations = settings.grid_durations()
+    picked = np.linspace(0, len(durations) - 1, min(len(durations), _MOST_PANELS)).tolist()
     return [
         _panel(
             settings,
@@ -42,7 +45,7 @@ def heat_maps(settings: PhaseSettings, tables: Mapping[str, Table], baseline: st
             roots.where(duration=duration),
             tables["best_window"].where(duration=duration),
         )
-        for duration in settings.grid_durations()
+        for duration in (durations[round(place)] for place in picked)
     ]
 
 

@@ -103,7 +103,7 @@ def _simulated(request: Request, windows: Integers, kept: Integers) -> Steps[_Er
         errors = terms @ powers
         here = slice(*np.searchsorted(kept, [updates[0], updates[-1] + 1]))
         raw[:, here] = _over_seeds(errors[:, kept[here] - updates[0]])
-        np.add.at(tasks, (slice(None), updates // duration), errors / duration)
+        np.add.at(tasks.swapaxes(0, 1), updates // duration, errors.swapaxes(0, 1) / duration)
         yield Progress(int(updates[-1]) + 1, total, label)
     return _Errors(raw, _over_seeds(tasks), _over_seeds(tasks.mean(axis=1)))
 

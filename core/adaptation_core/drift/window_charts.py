@@ -29,10 +29,11 @@ _WHY_FRESH = (
     "longer window with smaller jumps of its target, but that target trails the teacher, and a "
     "learner still on its way there trails further."
 )
-_WHY_OVERSHOOT = (
-    "At this rate an update overshoots, and a target that moves less softens that. The formula "
-    "does not model overshooting."
+_WHY_NEAR_LIMIT = (
+    "Near its stability limit, SGD is slow to shake off each jump of its target, and a longer "
+    "window makes the jumps smaller. The formula has no term for that limit."
 )
+_WHY_CHANCE = " In a simulation, a longer window can still come out best by chance."
 _WHY_STORED = (
     "With few stored rows, old tasks average out the label noise, which pays while the drift is "
     "small. The formula has no term for stored rows or noise, so its W* ignores the drift."
@@ -118,7 +119,11 @@ def cost_chart(
 def _why(settings: PhaseSettings, longest_best: int) -> str:
     if settings.rows:
         return _WHY_STORED
-    return _WHY_OVERSHOOT if longest_best > 1 and settings.rate > 1 else _WHY_FRESH
+    if longest_best == 1:
+        return _WHY_FRESH
+    if settings.engine == "exact" or settings.rate > settings.model.stable_rate / 2:
+        return _WHY_NEAR_LIMIT
+    return _WHY_FRESH + _WHY_CHANCE
 
 
 def _span(values: list[float]) -> str:

@@ -105,3 +105,12 @@ def test_a_long_computation_reports_progress():
     finish(steps, progress=reports.append)
     assert len(reports) > 2
     assert [report.done for report in reports] == sorted({report.done for report in reports})
+
+
+def test_the_transient_of_a_long_task_at_a_small_rate_is_the_one_in_the_docs():
+    model, durations, windows = Model(rate=0.01), np.array([2000]), np.array([1, 2, 4, 10])
+    starts = finish(exact.task_starts(model, durations, windows))
+    stationary = (starts.injected / model.shrinkage + starts.lag) / 2
+    transient = (exact.task_errors(model, starts, durations) - stationary)[-1, 0, 1:, 2]
+    expected = (1 / (4 * windows) + (windows - 1) / (2 * windows)) / (0.01 * 2000)
+    np.testing.assert_allclose(transient, expected, rtol=0.01)

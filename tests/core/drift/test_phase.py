@@ -254,3 +254,20 @@ def test_the_equations_carry_the_current_numbers():
     for value in ("= 0.813438", "= 1.48837", "0.00375 · S + 3.125e-05", "= 2.45, used as 2"):
         assert value in text
     assert "no closed form" in "\n".join(equations(PhaseSettings(**STORED_ROWS), 10, 0.01))
+
+
+def test_many_durations_get_six_panels_for_each_baseline():
+    drawn = charts(phase.EXPERIMENT, diagram="window", tasks=5, durations=range(1, 12))
+    assert [chart.table["duration"][0] for chart in drawn if chart.scale] == [1, 3, 5, 7, 9, 11] * 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"durations": [10]}, "W* = 2.45, used as 2. The window with the least error is 1 "),
+        ({"durations": [1], "batch": 4, "rate": 0.53}, "Near its stability limit"),
+        ({**TINY, "rows": 4}, "no term for stored rows"),
+    ],
+)
+def test_the_formula_and_the_best_window_come_with_their_reason(settings, reason):
+    assert reason in charts(phase.EXPERIMENT, diagram="window", **settings)[-2].summary
