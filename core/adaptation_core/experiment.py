@@ -7,22 +7,30 @@ write a module with an `EXPERIMENT` and name it in `_MODULES`.
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from adaptation_core.charts.chart import Chart
 from adaptation_core.errors import InputError
+from adaptation_core.identifiers import config_id
 from adaptation_core.settings import Settings
 from adaptation_core.steps import Steps
 from adaptation_core.tables.table import Table
 from adaptation_core.tasks import Dataset
 from adaptation_core.wording import quote, suggest
 
+if TYPE_CHECKING:
+    from adaptation_core.evidence.ledger import Ledger
+
 Backend = Literal["numpy", "jax"]
+
+MOST_RUNS = 64
+"""How many configurations one comparison may hold."""
 
 _MODULES = {
     "curves": "adaptation.curves:LESSON_CURVES",
     "calibration": "adaptation.curves:FILE_CURVES",
-    "study": "adaptation.study:EXPERIMENT",
+    "family-study": "adaptation.study:FAMILY_STUDY",
+    "file-study": "adaptation.study:FILE_STUDY",
     "phase": "drift.phase:EXPERIMENT",
     "trajectory": "drift.trajectory:EXPERIMENT",
     "stream": "drift.stream:EXPERIMENT",
@@ -45,6 +53,11 @@ class Request:
     label: str = ""
     cache: Any = field(default_factory=dict, compare=False)
 
+    @property
+    def config_id(self) -> str:
+        """The identifier of the settings and the data."""
+        return config_id(self.experiment, self.settings.values(), self.data.fingerprint)
+
 
 class Findings(NamedTuple):
     """What an experiment returns. The first table is the main one.
@@ -62,7 +75,8 @@ class Experiment(NamedTuple):
     """`compute` is a pure function of its request; `charts` draws what it returned.
 
     Replay accepts a number within `tolerance`, relative to its size, or within `floor` of it.
-    `shown` names the main table's columns that a terminal has room for.
+    `shown` names the main table's columns that a terminal has room for. `choice` is what the gate
+    records before it opens a task, and `review` qualifies the findings by what the ledger holds.
     """
 
     title: str
@@ -72,6 +86,8 @@ class Experiment(NamedTuple):
     shown: tuple[str, ...]
     tolerance: float = 1e-8
     floor: float = 1e-12
+    choice: Callable[[Findings], dict[str, Any]] | None = None
+    review: "Callable[[Request, Findings, Ledger], Findings] | None" = None
 
 
 def experiment_names() -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -62,7 +63,7 @@ class Dataset:
     def __iter__(self) -> Iterator[Task]:
         return iter(self.tasks)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the tasks' fingerprints and places, whatever their names and order."""
         places = sorted((task.fingerprint, task.arrangement, task.split) for task in self)

@@ -1,6 +1,7 @@
 """Small pieces that messages are built from."""
 
 import difflib
+import math
 
 
 def quote(value: object, limit: int = 40) -> str:
@@ -24,3 +25,13 @@ def shortlist(names: list[str], limit: int = 6) -> str:
 def plural(count: int, noun: str) -> str:
     """A count with its noun: "1 task", "1,200 tasks"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A number for reading: rounded, with rounding dust as 0 and no number as "diverged"."""
+    if not math.isfinite(value):
+        return "diverged"
+    if abs(value) < 1e-14:
+        return "0"
+    text = f"{value:,.0f}" if 10**digits <= abs(value) + 0.5 < 1e9 else f"{value:.{digits}g}"
+    return text.replace("-", "−", 1) if value < 0 else text

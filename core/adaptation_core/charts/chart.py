@@ -24,6 +24,8 @@ class Style(NamedTuple):
 # Told apart under the common colour blindnesses, and at least 3:1 against both themes' paper.
 BLUE, ORANGE, GREEN, PINK = "#1f7fc4", "#d55e00", "#009e73", "#c2609c"
 OCHRE, VIOLET, GREY = "#a88400", "#8270dc", "#7d8590"
+INK = "ink"
+"""The colour of text, which follows the theme."""
 
 
 class Axis(NamedTuple):
@@ -100,7 +102,8 @@ class Chart:
     """One plot. `summary` says in plain words what it shows, and `table` holds the same numbers.
 
     Cells are drawn first, then bands, lines and points. `clipped` counts the values drawn at the
-    edge of the scale, out of all values.
+    edge of the scale, out of all values. `evidence` is the status of its tasks, where it shows
+    only some of a result's.
     """
 
     title: str
@@ -111,3 +114,4 @@ class Chart:
     table: Table
     clipped: tuple[int, int] | None = None
     scale: ColourScale | None = None
+    evidence: str = ""

@@ -73,6 +73,17 @@ def from_rows(rows: Sequence[Mapping[str, Any]], names: Sequence[str] = ()) -> T
     return Table({name: [row[name] for row in rows] for name in names or rows[0]})
 
 
+def grid(*factors: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+    """Columns with a row for every combination of the factors; the last varies fastest."""
+    tables = [Table(factor) for factor in factors]
+    places = np.indices([len(table) for table in tables]).reshape(len(tables), -1)
+    return {
+        name: column[place]
+        for table, place in zip(tables, places, strict=True)
+        for name, column in table.columns.items()
+    }
+
+
 def stack(tables: Sequence[Table]) -> Table:
     """Tables with the same columns, one under another."""
     filled = [table for table in tables if len(table)] or tables[:1]

@@ -2,12 +2,15 @@
 
 import csv
 import io
+import itertools
 import re
 from typing import Any
 
 from numpy.typing import NDArray
 
 from adaptation_core.tables.table import Table, kind
+
+Cells = dict[str, list[str]]
 
 # What a spreadsheet would run. Apostrophes before it count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
@@ -48,3 +51,21 @@ def write_csv(table: Table) -> str:
     writer.writerow(guard(name) for name in table.columns)
     writer.writerows(zip(*columns, strict=True))
     return buffer.getvalue()
+
+
+def read_csv(content: bytes, most_rows: int) -> Cells:
+    """The cells of a table that `write_csv` wrote, by column. Raises ValueError for any other."""
+    reader = csv.reader(io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline=""))
+    try:
+        header = [unguard(name) for name in next(reader, [])]
+        columns: list[list[str]] = [[] for _ in header]
+        while rows := list(itertools.islice(reader, 10_000)):
+            for column, part in zip(columns, zip(*rows, strict=True), strict=True):
+                column += part
+            if len(columns[0]) > most_rows:
+                raise ValueError(f"it has more than {most_rows:,} rows")
+    except csv.Error as error:
+        raise ValueError(str(error)) from error
+    if len(set(header)) < len(header):
+        raise ValueError("it repeats a column")
+    return dict(zip(header, columns, strict=True))

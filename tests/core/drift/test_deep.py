@@ -1,5 +1,6 @@
 """The deep linear sweep as an experiment: tables, resuming, limits, charts and stored result."""
 
+import json
 import sys
 from importlib import resources
 
@@ -12,13 +13,14 @@ from adaptation_core.drift.deep import EXPERIMENT
 from adaptation_core.drift.deep_charts import curve_charts
 from adaptation_core.drift.deep_problem import draw_problem
 from adaptation_core.drift.deep_settings import LIVE, DeepSettings, require_feasible
-from adaptation_core.drift.deep_stored import FILE_NAME, store_sweep, stored_sweep
 from adaptation_core.drift.deep_training import train
 from adaptation_core.errors import InputError
+from adaptation_core.evidence.outcome import Run
+from adaptation_core.evidence.stored import stored_bytes, stored_deep_sweep, stored_run
 from adaptation_core.experiment import Request, find_experiment
 from adaptation_core.identifiers import config_id, source_id
 from adaptation_core.steps import finish
-from adaptation_core.tables.table import Table, kind, take
+from adaptation_core.tables.table import kind, take
 from adaptation_core.tasks import Dataset
 
 SMALL = DeepSettings(widths=[16, 64], rates=[0.01, 0.3, 3, 40], seeds=2, duration=100)
@@ -167,7 +169,7 @@ def test_the_browser_has_lower_limits(monkeypatch):
     ids=["all diverged", "smallest", "uneven stretches"],
 )
 @pytest.mark.filterwarnings("error")
-def test_odd_sweeps_still_give_charts_and_can_be_stored(changes, tmp_path):
+def test_odd_sweeps_still_give_charts_and_can_be_stored(changes):
     request = Request("deep", SMALL.changed(widths=[16], **changes))
     found = finish(EXPERIMENT.compute(request))
     assert "nan" not in found.claim
@@ -176,13 +178,11 @@ def test_odd_sweeps_still_give_charts_and_can_be_stored(changes, tmp_path):
         assert chart.x.low < chart.x.high
         assert 0 < chart.y.low < chart.y.high
 
-    labelled = {name: Table(t.columns | {"config_id": "x"}) for name, t in found.tables.items()}
-    store_sweep(request, labelled, found.claim, tmp_path / "sweep.json")
-    stored = stored_sweep(tmp_path / "sweep.json")
-    assert stored.settings.values() == request.settings.values()
-    assert (stored.source_id, stored.claim) == (source_id(), found.claim)
+    stored = stored_run(stored_bytes(Run(request, found)))
+    assert stored.request.settings.values() == request.settings.values()
+    assert (stored.source_id, stored.findings.claim) == (source_id(), found.claim)
     for name, table in found.tables.items():
-        assert_same(table, stored.tables[name])
+        assert_same(table, stored.findings.tables[name])
 
 
 def test_with_one_task_the_agents_tie():
@@ -198,35 +198,38 @@ def test_a_best_rate_at_the_end_of_the_grid_is_flagged():
 
 
 def test_the_stored_sweep_is_the_default_one_and_is_small():
-    stored = stored_sweep()
-    assert stored.settings.values() == DeepSettings().values()
-    assert stored.config_id == config_id("deep", DeepSettings().values(), Dataset().fingerprint)
+    stored = stored_deep_sweep()
+    assert stored.request.settings.values() == DeepSettings().values()
+    content = (resources.files("adaptation_core.drift") / "deep_sweep.json").read_bytes()
+    assert json.loads(content)["config_id"] == config_id(
+        "deep", DeepSettings().values(), Dataset().fingerprint
+    )
     assert stored.source_id.startswith("src-")
-    assert len(stored.tables["sweep"]) == 2 * 2 * 6 * 15
-    assert len((resources.files("adaptation_core.drift") / FILE_NAME).read_bytes()) < 300_000
+    assert len(stored.findings.tables["sweep"]) == 2 * 2 * 6 * 15
+    assert len(content) < 300_000
 
 
 @pytest.mark.parametrize(("width", "rates"), [(32, [0.1, 5.179, 10]), (1024, [0.1])])
 def test_a_slice_of_the_stored_sweep_recomputes(width, rates):
-    stored = stored_sweep()
-    fresh = run(stored.settings.changed(widths=[width], rates=rates)).tables
-    sweep = stored.tables["sweep"].where(width=width)
+    stored = stored_deep_sweep()
+    fresh = run(stored.request.settings.changed(widths=[width], rates=rates)).tables
+    sweep = stored.findings.tables["sweep"].where(width=width)
     assert_same(fresh["sweep"], take(sweep, np.isin(sweep["rate"], rates)), 1e-8)
     key = {"parametrization": "ntp", "agent": "itl", "width": width}
-    assert_same(fresh["curves"].where(**key), stored.tables["curves"].where(**key), 1e-8)
+    assert_same(fresh["curves"].where(**key), stored.findings.tables["curves"].where(**key), 1e-8)
 
 
 def test_the_charts_show_every_width_and_the_task_boundaries():
-    stored = stored_sweep()
-    charts = EXPERIMENT.charts(Request("deep", stored.settings), stored.tables)
+    stored = stored_deep_sweep()
+    charts = EXPERIMENT.charts(Request("deep", stored.request.settings), stored.findings.tables)
     assert len({chart.title for chart in charts}) == len(charts) == 6
     for chart in charts[:4]:
         lines = [mark for mark in chart.marks if isinstance(mark, Line)]
-        assert [int(line.label) for line in lines] == stored.settings.widths
+        assert [int(line.label) for line in lines] == stored.request.settings.widths
         assert len({line.style.marker for line in lines}) == 6
         np.testing.assert_array_equal(np.hstack([line.y for line in lines]), chart.table["loss"])
-    for chart in curve_charts(stored.settings, stored.tables, 128):
+    for chart in curve_charts(stored.request.settings, stored.findings.tables, 128):
         assert set(chart.table["width"]) == {128}
         assert [mark.x[0] for mark in chart.marks if len(set(mark.x)) == 1] == [500, 1000]
     with pytest.raises(InputError, match="no width '100'"):
-        curve_charts(stored.settings, stored.tables, 100)
+        curve_charts(stored.request.settings, stored.findings.tables, 100)

@@ -1,0 +1,94 @@
+"""Adaptation curves: each start's query error after each budget of support updates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from adaptation_core.adaptation.charts import AXIS_TOP, report_charts
+from adaptation_core.adaptation.settings import FileSettings, LessonSettings
+from adaptation_core.adaptation.starts import (
+    check_size,
+    finite,
+    learn,
+    measure,
+    rate_notices,
+    start_tables,
+)
+from adaptation_core.adaptation.targets import target_columns
+from adaptation_core.experiment import Experiment, Findings, Request
+from adaptation_core.steps import Steps
+from adaptation_core.tables.table import Table, grid
+from adaptation_core.tasks import Task
+from adaptation_core.wording import plural, shortlist
+
+
+def compute(request: Request) -> Steps[Findings]:
+    """The curves of every task that the gate let through."""
+    settings = request.settings
+    tasks = [task for task in request.data if task.is_visible]
+    check_size(request, len(request.data.tasks))
+    learned = yield from learn(request)
+    episodes = learned.scale.episodes(tasks)
+    lines, errors = yield from measure(learned, episodes)
+
+    which = {"task": [task.name for task in tasks], "evidence": [task.evidence for task in tasks]}
+    starts = {"initialization": list(learned.starts)}
+    adapts = np.array([start.rates.any() for start in learned.starts.values()])
+    uses = episodes.support.rows[:, None, None] * np.outer(adapts, settings.budgets)
+    each = errors[0].size
+    with np.errstate(all="ignore"):
+        original = finite(learned.scale.original(lines))
+        original_errors = finite(errors * learned.scale.spread_y**2)
+    curves = {
+        **grid(which, starts, {"updates": settings.budgets}),
+        "query_mse": errors.ravel(),
+        "query_mse_original": original_errors.ravel(),
+        "change": (errors - errors[..., :1]).ravel(),
+        "floor": np.repeat(finite(episodes.query.floor), each),
+        "clipped": ~(errors <= AXIS_TOP).ravel(),
+        "status": np.where(np.isnan(errors), "diverged", "ok").ravel(),
+        "measurements": np.minimum(uses, episodes.support.rows[:, None, None]).ravel(),
+        "support_row_uses": uses.ravel(),
+        "query_row_uses": np.repeat(episodes.query.rows, each),
+        "slope": original[..., 0].ravel(),
+        "intercept": original[..., 1].ravel(),
+    }
+    targets = {**grid(which, starts), **(yield from target_columns(learned, episodes))}
+    tables = {"curves": Table(curves), **start_tables(learned), "targets": Table(targets)}
+    notices = rate_notices(learned, episodes) + _worse(tasks, errors)
+    return Findings(tables, _claim(tasks), tuple(notices))
+
+
+def _worse(tasks: Sequence[Task], errors: np.ndarray) -> list[str]:
+    ended_worse = (errors[..., -1] > errors[..., 0] * (1 + 1e-9) + 1e-12).any(axis=1)
+    names = [
+        task.name
+        for task, worse in zip(tasks, ended_worse, strict=True)
+        if worse and task.split == "held-out"
+    ]
+    if not names:
+        return []
+    return [f"Adapting made the error worse, from at least one start, on {shortlist(names)}."]
+
+
+def _claim(tasks: Sequence[Task]) -> str:
+    opened = [task.name for task in tasks if task.split == "held-out"]
+    if not opened:
+        return (
+            f"These results describe {plural(len(tasks), 'training task')} only, "
+            "and support no claim about held-out or future tasks."
+        )
+    beyond = "future tasks or real sensors" if tasks[0].coefficients else "any other task or sensor"
+    return (
+        f"These results are development evidence about {plural(len(opened), 'opened task')} "
+        f"({shortlist(opened)}), and support no claim about {beyond}."
+    )
+
+
+_SHOWN = ("task", "evidence", "initialization", "updates", "query_mse", "change", "clipped")
+LESSON_CURVES = Experiment("Adaptation curves", LessonSettings, compute, report_charts, _SHOWN)
+FILE_CURVES = LESSON_CURVES._replace(
+    title="Calibration curves",
+    settings=FileSettings,
+    shown=(*_SHOWN[:5], "query_mse_original", "clipped"),
+)

@@ -1,0 +1,172 @@
+"""A study's numbers: every run, each task's paired difference, and the interval over tasks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from adaptation_core.adaptation.interval import t_interval
+from adaptation_core.adaptation.learners import LEARNERS
+from adaptation_core.adaptation.line import Episodes, Moments
+from adaptation_core.adaptation.starts import check_size, learn, measure, rate_notices, start_tables
+from adaptation_core.adaptation.study_settings import FamilyRun, FileRun
+from adaptation_core.adaptation.study_tasks import repeats, study_tasks
+from adaptation_core.arrays import Floats
+from adaptation_core.charts.chart import GREY, INK, Axis, Band, Chart, Line, Mark, Points, Style
+from adaptation_core.errors import InputError
+from adaptation_core.evidence.verdict import review
+from adaptation_core.experiment import Experiment, Findings, Request
+from adaptation_core.steps import Progress, Steps
+from adaptation_core.tables.table import Table, from_rows, grid, select
+from adaptation_core.tasks import Task
+from adaptation_core.wording import figure, plural
+
+MOST_MEASUREMENTS = 30_000_000
+
+
+def check_study(request: Request) -> None:
+    """Refuse a study that is too large, before it is declared."""
+    settings = request.settings
+    if request.experiment == "family-study":
+        tasks, rows = settings.tasks, settings.tasks * len(settings.support + settings.query)
+    else:
+        held_out = [len(task.x) for task in request.data if task.split == "held-out"]
+        tasks, rows = len(held_out), sum(held_out)
+    check_size(request, tasks * settings.repeats)
+    if rows * settings.repeats > MOST_MEASUREMENTS:
+        raise InputError(
+            f"This study is too large: its repeats read {rows * settings.repeats:,} rows, and the "
+            f"limit is {MOST_MEASUREMENTS:,}. Use fewer repeats."
+        )
+
+
+def compute(request: Request) -> Steps[Findings]:
+    """Run every task and repeat. Whether that confirms anything is for the ledger to say."""
+    check_study(request)
+    settings, tasks = request.settings, study_tasks(request)
+    learned = yield from learn(request)
+    drawn: list[Episodes] = []
+    for episodes in repeats(request, tasks, learned.scale):
+        yield Progress(len(drawn), settings.repeats, "Drawing the repeats")
+        drawn.append(episodes)
+    # (repeat, support or query, moment, task) becomes one run for each task and repeat.
+    parts = np.array(drawn).transpose(1, 2, 3, 0).reshape(2, len(Moments._fields), -1)
+    episodes = Episodes(Moments(*parts[0]), Moments(*parts[1]))
+    _, errors = yield from measure(learned, episodes)
+    counted = np.where(np.isnan(errors), settings.diverged_error, errors)
+    pair = [settings.initializations.index(name) for name in (settings.first, settings.second)]
+    by_task = (counted / settings.repeats).reshape(len(tasks), -1, *errors.shape[1:]).sum(axis=1)
+    first, second = by_task[:, pair[0]], by_task[:, pair[1]]
+    which = {
+        "task": [task.name for task in tasks],
+        "group": [task.group for task in tasks],
+        "evidence": "development",
+    }
+    primary = settings.budgets.index(settings.budget)
+    differences = {
+        **which,
+        "first_mse": first[:, primary],
+        "second_mse": second[:, primary],
+        "difference": (first - second)[:, primary],
+    }
+    runs = {
+        **grid(
+            which,
+            {"repeat": np.arange(1, settings.repeats + 1)},
+            {"initialization": settings.initializations},
+            {"updates": settings.budgets},
+        ),
+        "query_mse": errors.ravel(),
+        "counted_mse": counted.ravel(),
+        "status": np.array(["ok", "diverged"], dtype=object)[np.isnan(errors).ravel().astype(int)],
+    }
+    diverged = np.isnan(errors[:, pair]).sum(axis=(0, 1))
+    tables = {
+        "summary": _summary(settings, tasks, first, second, diverged),
+        "differences": Table(differences),
+        "runs": Table(runs),
+        **start_tables(learned),
+    }
+    notices = rate_notices(learned, episodes)
+    if request.experiment == "file-study" and settings.repeats > 1:
+        notices.append("Each repeat drew its support at random from all of its task's rows.")
+    return Findings(tables, "", tuple(notices))
+
+
+def _summary(
+    settings: Any, tasks: list[Task], first: Floats, second: Floats, diverged: Any
+) -> Table:
+    # A unit is a group where there are groups. Two copies of one task are one unit as well.
+    unit_of: dict[str, str] = {}
+    keys = [unit_of.setdefault(task.fingerprint, task.group or task.fingerprint) for task in tasks]
+    _, unit, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    rows = []
+    for place, budget in enumerate(settings.budgets):
+        ours, theirs = (np.bincount(unit, part[:, place] / sizes[unit]) for part in (first, second))
+        interval = t_interval(np.subtract(ours, theirs, dtype=np.float64))
+        is_tie = np.abs(ours - theirs) <= 1e-9 * np.maximum(ours, theirs) + 1e-20
+        rows.append(
+            {
+                "role": "primary" if budget == settings.budget else "exploratory",
+                "first": settings.first,
+                "second": settings.second,
+                "updates": budget,
+                "mean_difference": interval.mean,
+                "interval_low": interval.low,
+                "interval_high": interval.high,
+                "unit": "group" if any(task.group for task in tasks) else "task",
+                "units": len(sizes),
+                "wins": int(((ours < theirs) & ~is_tie).sum()),
+                "losses": int(((ours > theirs) & ~is_tie).sum()),
+                "ties": int(is_tie.sum()),
+                "diverged_runs": int(diverged[place]),
+            }
+        )
+    return from_rows(sorted(rows, key=lambda row: row["role"] != "primary"))
+
+
+def charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
+    """Every task's paired difference, in order, with the mean and its interval."""
+    settings, primary = request.settings, next(tables["summary"].rows())
+    table = tables["differences"]
+    order = np.argsort(table["difference"], kind="stable")
+    values, names = table["difference"][order], table["task"][order]
+    rank, ends = np.arange(1, len(values) + 1), [0, len(values) + 1]
+    mean, low, high = (primary[key] for key in ("mean_difference", "interval_low", "interval_high"))
+    marks: list[Mark] = [
+        Band(ends, [low] * 2, [high] * 2, Style(INK), "95% interval"),
+        Line(ends, [0, 0], Style(GREY, "dashed"), width=1),
+        Line(ends, [mean] * 2, Style(INK), "mean difference", 1.5),
+    ]
+    for name, side in ((settings.first, values <= 0), (settings.second, values > 0)):
+        tips = [f"{task}: {figure(v)}" for task, v in zip(names[side], values[side], strict=True)]
+        size = 7 if len(values) <= 100 else 3
+        label = f"{name} is better"
+        marks.append(Points(rank[side], values[side], LEARNERS[name].style, label, size, tips=tips))
+    extent = np.array([0, low, high, *values])
+    bottom, top = np.nanmin(extent), np.nanmax(extent)
+    pad = 0.06 * (top - bottom) or 1.0
+    return [
+        Chart(
+            f"Each task's difference after {plural(settings.budget, 'update')}",
+            Axis("Tasks, in order of their difference", ends[0], ends[1]),
+            Axis(f"Error: {settings.first} − {settings.second}", bottom - pad, top + pad),
+            marks,
+            f"Below zero, {settings.first} did better. It won on {primary['wins']:,} and lost on "
+            f"{primary['losses']:,} of {plural(primary['units'], primary['unit'])}.",
+            select(table, "task", "first_mse", "second_mse", "difference"),
+        )
+    ]
+
+
+_SHOWN = (
+    "verdict",
+    "updates",
+    "mean_difference",
+    "interval_low",
+    "interval_high",
+    "wins",
+    "losses",
+)
+FAMILY_STUDY = Experiment("Predeclared study", FamilyRun, compute, charts, _SHOWN, review=review)
+FILE_STUDY = FAMILY_STUDY._replace(settings=FileRun)

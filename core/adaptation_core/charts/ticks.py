@@ -1,0 +1,54 @@
+"""What both renderers share: an axis's ticks, and a chart's legend and clipped count."""
+
+import math
+
+from adaptation_core.charts.chart import Axis, Cells, Chart, Mark
+
+
+def ticks(axis: Axis) -> dict[float, str]:
+    """Positions and labels: the axis's own, else about five round ones."""
+    if axis.ticks is not None:
+        return {at: label for at, label in axis.ticks.items() if axis.low <= at <= axis.high}
+    if axis.log:
+        first, last = (
+            math.ceil(math.log10(axis.low) - 1e-9),
+            math.floor(math.log10(axis.high) + 1e-9),
+        )
+        factors = (1, 2, 5) if last - first < 2 else (1,)
+        powers = (
+            range(first - 1, last + 1)
+            if last - first < 6
+            else range(first, last + 1, (last - first) // 6 + 1)
+        )
+        places = [factor * 10.0**power for power in powers for factor in factors]
+        return {at: _label(at) for at in places if axis.low * 0.999 <= at <= axis.high * 1.001}
+    rough = (axis.high - axis.low) / 6
+    if not 0 < rough < math.inf:
+        return {}
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(factor * unit for factor in (1, 2, 5, 10) if factor * unit >= rough)
+    counts = range(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)
+    return {count * step: _label(count * step) for count in counts}
+
+
+def legend(chart: Chart) -> list[Mark]:
+    """The first mark with each label."""
+    labelled: dict[str, Mark] = {}
+    for mark in chart.marks:
+        if not isinstance(mark, Cells) and mark.label:
+            labelled.setdefault(mark.label, mark)
+    return list(labelled.values())
+
+
+def clipped_note(chart: Chart) -> str:
+    """The count that stands beside a chart with a fixed scale."""
+    return f"{chart.clipped[0]:,} of {chart.clipped[1]:,} values clipped" if chart.clipped else ""
+
+
+def _label(value: float) -> str:
+    if value and not 1e-3 <= abs(value) < 1e5:
+        mantissa, power = f"{value:.9e}".split("e")
+        text = f"{float(mantissa):.10g}e{int(power)}"
+    else:
+        text = f"{value:,.10g}"
+    return text.replace("-", "−")
