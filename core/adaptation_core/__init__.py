@@ -1,1 +1,46 @@
-"""The mathematics and the evidence rules of Adaptation Studio."""
+"""The mathematics and the evidence rules of Adaptation Studio.
+
+The names in `__all__` are the public API. All else is private, and may change in any release.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from adaptation_core.errors import InputError, LedgerError, StudioError
+
+if TYPE_CHECKING:
+    from adaptation_core.drift.formula import window_formula
+    from adaptation_core.evidence.replay import Replay
+    from adaptation_core.tables.table import Table
+    from adaptation_core.workspace import Result, Workspace
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "LedgerError",
+    "Replay",
+    "Result",
+    "StudioError",
+    "Table",
+    "Workspace",
+    "window_formula",
+]
+
+# Imported on first use: the browser has no file locks, and should not pay for them at start-up.
+_HOMES = {
+    "Replay": "evidence.replay",
+    "Result": "workspace",
+    "Table": "tables.table",
+    "Workspace": "workspace",
+    "window_formula": "drift.formula",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,82 @@
+"""Driving steps against a workspace folder, for the commands and the Python API."""
+
+import contextlib
+import io
+import os
+import shutil
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from adaptation_core.errors import InputError
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.file_store import FileStore
+from adaptation_core.evidence.ledger import Ledger
+from adaptation_core.evidence.outcome import Outcome
+from adaptation_core.experiment import Request
+from adaptation_core.files import write_whole
+from adaptation_core.identifiers import source_id
+from adaptation_core.steps import Progress, Steps, T, finish
+
+WORKSPACE_VARIABLE = "ADAPTATION_STUDIO_WORKSPACE"
+
+
+class Driver:
+    """A workspace: the given folder, else the environment's, else the user's data folder."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        default = platformdirs.user_data_dir("adaptation-studio", appauthor=False)
+        self.folder = Path(folder or os.environ.get(WORKSPACE_VARIABLE) or default).expanduser()
+        if os.path.isfile(self.folder):  # noqa: PTH113 (it never raises)
+            raise InputError(f"The workspace {self.folder} is a file, and has to be a folder.")
+        self.store = FileStore(self.folder.absolute())
+
+    def run(self, steps: Steps[T], progress: Callable[[Progress], None] | None = None) -> T:
+        """Drive steps to their end."""
+        return finish(steps, self.store.transact, progress)
+
+    def ledger(self) -> Ledger:
+        """The ledger as it is stored now."""
+        return self.store.transact(gate.READ.plan)
+
+    def evaluate(
+        self, requests: Sequence[Request], opening: Collection[str] = (), open_all: bool = False
+    ) -> Steps[Outcome]:
+        """Pass requests through the gate. Work that was interrupted goes on where it stopped."""
+        caches = [Pieces(self.folder / "unfinished", request) for request in requests]
+        resumable = [replace(one, cache=kept) for one, kept in zip(requests, caches, strict=True)]
+        outcome = yield from gate.evaluate(resumable, opening, open_all=open_all)
+        for cache in caches:
+            shutil.rmtree(cache.folder, ignore_errors=True)
+        return outcome
+
+
+class Pieces:
+    """Finished pieces of one request, an array to a file. Losing one only costs time."""
+
+    def __init__(self, root: Path, request: Request) -> None:
+        self.folder = root / f"{request.config_id}-{source_id()}"
+        self._held: dict[str, Any] = {}
+
+    def __contains__(self, key: str) -> bool:
+        if key not in self._held:
+            with contextlib.suppress(OSError, ValueError, EOFError):
+                self._held[key] = np.load(self.folder / f"{key}.npy")
+        return key in self._held
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return self._held[key]
+
+    def __setitem__(self, key: str, array: Any) -> None:
+        self._held[key] = array
+        buffer = io.BytesIO()
+        np.save(buffer, array)
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_whole(self.folder / f"{key}.npy", buffer.getvalue())

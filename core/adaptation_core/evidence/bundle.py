@@ -1,0 +1,122 @@
+"""Exports: a table, or a bundle with all that someone else needs to compute it again."""
+
+import hashlib
+import platform
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from adaptation_core.evidence import archive
+from adaptation_core.evidence.assignments import Assignment, submission
+from adaptation_core.evidence.bundle_data import row_table, task_table
+from adaptation_core.evidence.events import draft, without_sketches
+from adaptation_core.evidence.gate import configurations
+from adaptation_core.evidence.ledger import Ledger
+from adaptation_core.evidence.outcome import Outcome, assemble
+from adaptation_core.evidence.report import report_html
+from adaptation_core.steps import Commit, Steps
+from adaptation_core.tables.table import Table
+from adaptation_core.tasks import Dataset
+
+FORMAT = 1
+MANIFEST, LEDGER, REPORT = "settings.json", "ledger.jsonl", "report.html"
+TASKS, ROWS = "data/tasks.csv", "data/rows.csv"
+
+
+def record_export(outcome: Outcome, form: str) -> Steps[None]:
+    """Note an export that shows held-out outcomes. Others need no ledger, so need no write."""
+    request = outcome.request
+    shown = (task.evidence == "development" for run in outcome.runs for task in run.request.data)
+    if any(shown) or request.experiment.endswith("study"):
+        event = draft("export", request.config_id, form=form, experiment=request.experiment)
+        yield Commit(lambda ledger: ledger.compose([*configurations(ledger, outcome.runs), event]))
+
+
+def export_bundle(outcome: Outcome, assignment: Assignment | None = None) -> Steps[bytes]:
+    """The bundle. Its ledger ends with this export, which binds the settings and the answers."""
+    datasets: list[Dataset] = []
+    places = [_place(datasets, run.request.data) for run in outcome.runs]
+    made: dict[str, Any] = {}
+
+    def plan(ledger: Ledger) -> list[str]:
+        current = assemble(outcome.runs, ledger)
+        manifest = _manifest(current, datasets, places, ledger)
+        if assignment:
+            manifest["submission"] = submission(ledger, assignment)
+        data = {TASKS: task_table(datasets, ledger)} if datasets[0].tasks else {}
+        files = {MANIFEST: archive.json_bytes(manifest)}
+        files |= {path: table.to_csv().encode() for path, table in data.items()}
+        details = {"form": "bundle", "experiment": manifest["experiment"], "content": seal(files)}
+        lines = ledger.compose([draft("export", outcome.request.config_id, **details)])
+        made.update(outcome=current, manifest=manifest, data=data, lines=ledger.lines + lines)
+        return lines
+
+    yield Commit(lambda ledger: ledger.compose(configurations(ledger, outcome.runs)))
+    yield Commit(plan)
+    contents: dict[str, Table | bytes] = {
+        **{f"{name}.csv": table for name, table in made["outcome"].tables.items()},
+        **made["data"],
+        MANIFEST: archive.json_bytes(made["manifest"]),
+        LEDGER: "".join(without_sketches(line) + "\n" for line in made["lines"]).encode(),
+        "versions.json": archive.json_bytes(_versions(outcome)),
+        REPORT: report_html(made["outcome"], made["manifest"]).encode(),
+    }
+    if rows := row_table(datasets):
+        contents[ROWS] = rows
+    return archive.pack(made["outcome"].claim, contents)
+
+
+def seal(files: dict[str, bytes]) -> str:
+    """The hash by which the export event binds the manifest and the list of tasks."""
+    return hashlib.sha256(files[MANIFEST] + files.get(TASKS, b"")).hexdigest()
+
+
+def _place(datasets: list[Dataset], data: Dataset) -> int:
+    """The data's number among the distinct datasets, to which it is added if it is new."""
+
+    def key(one: Dataset) -> object:
+        tasks = [(task.name, task.group, task.is_visible) for task in one]
+        return one.fingerprint, one.x_label, one.y_label, one.notices, tasks
+
+    for number, known in enumerate(datasets):
+        if key(known) == key(data):
+            return number
+    datasets.append(data)
+    return len(datasets) - 1
+
+
+def _manifest(
+    outcome: Outcome, datasets: Sequence[Dataset], places: Sequence[int], ledger: Ledger
+) -> dict[str, Any]:
+    fingerprints = {task.fingerprint for data in datasets for task in data}
+    return {
+        "format": FORMAT,
+        "experiment": outcome.request.experiment,
+        "source_id": outcome.runs[0].source_id,
+        "backend": outcome.request.backend,
+        "claim": outcome.claim,
+        "notices": list(outcome.notices),
+        "notebook": ledger.notebook,
+        "history": "recorded" if ledger.remembers else "unknown",
+        "opened_on_this_device": sorted(fingerprints & ledger.opened_elsewhere),
+        "runs": [
+            {
+                "config_id": run.request.config_id,
+                "label": run.request.label,
+                "dataset": place,
+                "settings": run.request.settings.values(),
+            }
+            for run, place in zip(outcome.runs, places, strict=True)
+        ],
+        "datasets": [{"x_label": data.x_label, "y_label": data.y_label} for data in datasets],
+    }
+
+
+def _versions(outcome: Outcome) -> dict[str, str]:
+    libraries = ["adaptation_core", "numpy", "param"] + ["jax"] * (outcome.request.backend == "jax")
+    return {
+        "backend": outcome.request.backend,
+        "python": platform.python_version(),
+        "platform": sys.platform,
+        **{name: sys.modules[name].__version__ for name in libraries if name in sys.modules},
+    }

@@ -1,0 +1,147 @@
+"""Reading a bundle back into requests, and checking all that needs no computing."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from adaptation_core.errors import InputError
+from adaptation_core.evidence import archive
+from adaptation_core.evidence.assignments import assigned_tasks, assignment_from, submission
+from adaptation_core.evidence.bundle import FORMAT, LEDGER, MANIFEST, ROWS, TASKS, seal
+from adaptation_core.evidence.bundle_data import StoredData, task_table
+from adaptation_core.evidence.events import split_lines
+from adaptation_core.evidence.exposure import Admission
+from adaptation_core.evidence.ledger import Ledger
+from adaptation_core.experiment import MOST_RUNS, Backend, Request, find_experiment
+from adaptation_core.tables.tidy import Cells, read_csv
+from adaptation_core.tasks import Dataset, formula_fingerprint
+
+_MOST_ROWS, _MOST_TASKS = 4_000_000, 10_000
+
+
+class MismatchError(Exception):
+    """A bundle is not what it says it is. `values` holds outcomes, which not everyone may see."""
+
+    def __init__(self, place: str, values: str = "") -> None:
+        super().__init__(place)
+        self.values = values
+
+
+@contextlib.contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Turn whatever a malformed file provokes into a mismatch that names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise MismatchError(f"{path} cannot be used: {str(error).rstrip('.')}") from error
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        raise MismatchError(f"{path} is missing or malformed") from error
+
+
+@dataclass
+class Bundle:
+    """A bundle's files, with its manifest and its ledger parsed as far as they can be."""
+
+    files: dict[str, bytes]
+    manifest: dict[str, Any]
+    ledger: Ledger
+
+    def cells(self, path: str) -> Cells:
+        """One of its tables, as written."""
+        with reading(path):
+            return read_csv(self.files[path], _MOST_ROWS)
+
+
+def open_bundle(content: bytes) -> Bundle:
+    """Unpack a bundle. Raises `InputError` for what is none, and leaves faults to the checks."""
+    files, manifest = archive.unpack(content), None
+    with contextlib.suppress(ValueError, KeyError, RecursionError):
+        manifest = json.loads(files[MANIFEST])
+    manifest = manifest if isinstance(manifest, dict) else {}
+    if isinstance(version := manifest.get("format"), int) and version > FORMAT:
+        raise InputError(f"This bundle has format {version}. Update Adaptation Studio to read it.")
+    ledger = Ledger(
+        split_lines(files.get(LEDGER, b"").decode("utf-8", "replace")), needs_sketches=False
+    )
+    return Bundle(files, manifest, ledger)
+
+
+def read_requests(bundle: Bundle, backend: Backend | None) -> list[Request]:
+    """The bundle's requests, once its hashes and its ledger's chain are found intact."""
+    with reading(archive.DESCRIPTOR):
+        fault = archive.hash_fault(bundle.files)
+    if fault or bundle.ledger.damage:
+        raise MismatchError(fault or f"{LEDGER} is damaged: {bundle.ledger.damage}")
+    manifest, stored = bundle.manifest, None
+    if TASKS in bundle.files:
+        with reading(f"{TASKS} or {ROWS}"):
+            stored = StoredData(
+                bundle.cells(TASKS), bundle.cells(ROWS) if ROWS in bundle.files else None
+            )
+    requests = []
+    with reading(MANIFEST):
+        name = manifest["experiment"]
+        bundle.ledger.remembers = manifest["history"] == "recorded"
+        bundle.ledger.opened_elsewhere = set(manifest["opened_on_this_device"])
+        if not 1 <= len(manifest["runs"]) <= MOST_RUNS or manifest["backend"] not in (
+            "numpy",
+            "jax",
+        ):
+            raise ValueError
+        for run in manifest["runs"]:
+            settings = find_experiment(name).settings(**run["settings"])
+            labels = manifest["datasets"][run["dataset"]]
+            with reading(f"{TASKS} or {ROWS}"):
+                tasks = tuple(stored.tasks(run["dataset"], name, settings) if stored else ())
+                if len(tasks) > _MOST_TASKS:
+                    raise InputError(f"it has more than {_MOST_TASKS:,} tasks")
+            data = Dataset(tasks, str(labels["x_label"]), str(labels["y_label"]))
+            request = Request(
+                name, settings, data, backend or manifest["backend"], str(run["label"])
+            )
+            if request.config_id != run["config_id"]:
+                raise MismatchError(f"the settings and data do not give {run['config_id']}")
+            requests.append(request)
+    return requests
+
+
+def check_history(bundle: Bundle, requests: list[Request]) -> None:
+    """Check that the bundle's own ledger bears out everything that the bundle shows."""
+    ledger, admission = bundle.ledger, Admission(bundle.ledger)
+    for task in (task for request in requests for task in request.data if task.is_visible):
+        if not admission.has(task):
+            raise MismatchError(f"{LEDGER} does not record that {task.name} was exposed")
+    with reading(LEDGER):
+        last = json.loads(ledger.lines[-1])
+    if last.get("content") != seal(bundle.files):
+        raise MismatchError(f"{MANIFEST} or {TASKS} is not what {LEDGER} records as exported")
+    with reading(MANIFEST):
+        places = [run["dataset"] for run in bundle.manifest["runs"]]
+        datasets = [requests[places.index(number)].data for number in range(max(places) + 1)]
+        if (
+            datasets[0].tasks
+            and task_table(datasets, ledger).to_csv().encode() != bundle.files[TASKS]
+        ):
+            raise MismatchError(f"{TASKS} does not agree with the data and the ledger")
+        if "submission" in bundle.manifest:
+            _check_submission(bundle, requests[0].data)
+
+
+def _check_submission(bundle: Bundle, data: Dataset) -> None:
+    stated = bundle.manifest["submission"]
+    assignment = assignment_from(stated["assignment"])
+    if stated != submission(bundle.ledger, assignment):
+        raise MismatchError(f"the student or the answers are not those in {LEDGER}")
+    drawn = assigned_tasks(assignment, stated["student"])
+    held_out = {task.fingerprint for task in data if task.split == "held-out"}
+    if held_out != {formula_fingerprint(formula.coefficients) for formula in drawn}:
+        raise MismatchError("the held-out tasks are not those drawn for this student")

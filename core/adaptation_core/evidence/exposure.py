@@ -1,0 +1,154 @@
+"""The rules of exposure: which tasks a request spends, and which it may not.
+
+Nothing here writes. An `Admission` works out the events that must be stored before outcomes go.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from adaptation_core.adaptation.lesson import LESSON
+from adaptation_core.errors import InputError
+from adaptation_core.evidence.events import Event, draft
+from adaptation_core.evidence.ledger import Entry, Known, Ledger
+from adaptation_core.evidence.sketches import Hashes, Overlap, row_hashes, sketch, unpack
+from adaptation_core.tasks import Dataset, Evidence, Task, formula_fingerprint
+from adaptation_core.wording import shortlist
+
+OPENED, TRAINED_ON = "it was opened", "it was trained on"
+
+# The lesson's training tasks are public, so showing them needs no write. Its others start sealed.
+_LESSON = {formula_fingerprint(one.coefficients): one for one in LESSON}
+PUBLIC = frozenset(key for key, one in _LESSON.items() if one.split == "train")
+
+
+class SealedTasksError(InputError):
+    """A split would train on sealed tasks. Opening the tasks in `names` lets it go ahead."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+        super().__init__(
+            f"This split would train on {shortlist(names)}, which the ledger knows as sealed, "
+            "by the same rows if not the same name. Training would spend that for good. Keep the "
+            "earlier split, or open each by name first (--open NAME)."
+        )
+
+
+class Admission:
+    """A ledger together with the events that the requests so far would add to it."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.drafts: list[Event] = []
+        self._exposed, self._sealed = Known(), Known()
+
+    def admit(self, data: Dataset, config_id: str, opening: Collection[str]) -> None:
+        """Train on the data's training tasks, and open those named. Raises `SealedTasksError`."""
+        training = [task for task in data if task.split == "train" and not self.has(task)]
+        if spent := [task.name for task in self._would_spend(training) if task.name not in opening]:
+            raise SealedTasksError(spent)
+        self.expose(training, TRAINED_ON, config_id)
+        held_out = [task for task in data if task.split == "held-out"]
+        self.expose_overlapping(held_out, config_id)
+        if opened := [task for task in held_out if task.name in opening]:
+            self.expose(opened, OPENED, config_id)
+            self.expose_overlapping(held_out, config_id)
+        unseen = [
+            task
+            for task in held_out
+            if not (self.has(task) or task.fingerprint in _LESSON)
+            and not any(task.fingerprint in known for known in (self.ledger.sealed, self._sealed))
+        ]
+        self._record("seal", self._sealed, [(task, {}) for task in unseen], config_id)
+
+    def expose(self, tasks: Sequence[Task], reason: str, config_id: str) -> None:
+        """Expose those of the tasks that are not exposed yet."""
+        new = [(task, {"reason": reason}) for task in tasks if not self.has(task)]
+        self._record("exposure", self._exposed, new, config_id)
+
+    def expose_overlapping(self, tasks: Sequence[Task], config_id: str) -> None:
+        """Expose those of the tasks that share half or more of their rows with exposed ones."""
+        found = []
+        for task in tasks:
+            if not self.has(task) and (overlap := self._overlap(row_hashes(task))):
+                reason = (
+                    f"it shares {overlap.shared:,} of its {len(task.x):,} rows with the exposed "
+                    f"task {self._entry(overlap.fingerprint).name}"
+                )
+                found.append((task, {"reason": reason, "like": overlap.fingerprint}))
+        self._record("exposure", self._exposed, found, config_id)
+
+    def has(self, task: Task) -> bool:
+        """Whether the task is exposed."""
+        return self._is_exposed(task.fingerprint)
+
+    def evidence(self, task: Task) -> Evidence:
+        """The task's status."""
+        if task.split == "train":
+            return "training"
+        if self.has(task):
+            return "development"
+        return "sealed" if self.ledger.can_vouch else "unknown"
+
+    def reason(self, task: Task) -> str:
+        """Why a held-out task is development evidence; empty for any other."""
+        if self.evidence(task) != "development":
+            return ""
+        entry = self._entry(task.fingerprint)
+        return entry.reason + (f" (as {entry.name})" if entry.name != task.name else "")
+
+    def gated(self, data: Dataset) -> Dataset:
+        """The data with each task's status, and with no content for a task that is not exposed."""
+        return replace(data, tasks=tuple(task.marked(self.evidence(task)) for task in data))
+
+    def _is_exposed(self, key: str) -> bool:
+        return key in PUBLIC or key in self.ledger.exposed or key in self._exposed
+
+    def _entry(self, key: str) -> Entry:
+        entry = self.ledger.exposed.entries.get(key) or self._exposed.entries.get(key)
+        return entry or Entry(_LESSON[key].name, TRAINED_ON)
+
+    def _overlap(self, rows: Hashes) -> Overlap | None:
+        return _find(rows, self.ledger.exposed, self._exposed)
+
+    def _record(
+        self, kind: str, known: Known, tasks: list[tuple[Task, dict[str, str]]], config_id: str
+    ) -> None:
+        listed, sketches = [], []
+        for task, notes in tasks:
+            listed.append({"name": task.name, "fingerprint": task.fingerprint, **notes})
+            sketches.append(sketch(task))
+            known.add(task.fingerprint, Entry(task.name, notes.get("reason", "")), sketches[-1])
+        if listed:
+            self.drafts.append(draft(kind, config_id, tasks=listed, sketches=" ".join(sketches)))
+
+    def _would_spend(self, training: list[Task]) -> list[Task]:
+        """The new training tasks that are, are cut from, or swallow a task that is still sealed."""
+        if not training:
+            return []
+        sealed, new = Known(), Known()
+        for known in (self.ledger.sealed, self._sealed):
+            for key, entry in known.entries.items():
+                stored = known.sketches.get(key, "")
+                if not self._is_exposed(key) and not self._overlap(unpack(stored)):
+                    sealed.add(key, entry, stored)
+        spending = {
+            task.fingerprint
+            for task in training
+            if task.fingerprint in sealed
+            or task.fingerprint in _LESSON
+            or (_find(row_hashes(task), sealed) and not self._overlap(row_hashes(task)))
+        }
+        for task in training if sealed.sketches else []:
+            new.add(task.fingerprint, Entry(task.name), sketch(task))
+        for rows in map(unpack, sealed.sketches.values()):
+            newly_shown = new.index.holds(rows) & ~self.ledger.exposed.index.holds(rows)
+            if 2 * newly_shown.sum() >= len(rows) or new.index.overlap(rows):
+                spending.add(new.index.closest(rows))
+        return [task for task in training if task.fingerprint in spending]
+
+
+def _find(rows: Hashes, *sets: Known) -> Overlap | None:
+    for known in sets:
+        if len(rows) and known.sketches and (overlap := known.index.overlap(rows)):
+            return overlap
+    return None

@@ -1,0 +1,168 @@
+"""The one way out for a held-out task's outcomes: record first, reveal second.
+
+An experiment gets no content of a task that stays sealed, so it cannot leak any. Its findings
+stay in here until the store has the exposure, so a run that fails or is cancelled spends nothing.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from adaptation_core.errors import InputError
+from adaptation_core.evidence.events import Event, draft
+from adaptation_core.evidence.exposure import OPENED, Admission
+from adaptation_core.evidence.ledger import Ledger
+from adaptation_core.evidence.outcome import Outcome, Run, assemble
+from adaptation_core.experiment import Findings, Request, find_experiment
+from adaptation_core.steps import Commit, Steps
+from adaptation_core.tables.table import Table, from_rows
+from adaptation_core.tasks import Dataset
+from adaptation_core.wording import plural, quote, suggest
+
+READ = Commit(lambda ledger: [])
+"""The step that gets the ledger as it is stored now."""
+
+_MOST_REASONS = 5
+
+
+def record(*drafts: Event) -> Steps[Ledger]:
+    """Append these events."""
+    return (yield Commit(lambda ledger: ledger.compose(drafts)))
+
+
+def evaluate(
+    requests: Sequence[Request],
+    opening: Collection[str] = (),
+    *,
+    open_all: bool = False,
+    settled: bool = True,
+) -> Steps[Outcome]:
+    """Run requests of one experiment, opening the named tasks or else all the held-out ones.
+
+    `settled` is False while a slider is still moving: the configuration is then not counted.
+    """
+    if not any(request.data.tasks for request in requests):
+        runs = []
+        for request in requests:
+            runs.append(Run(request, (yield from _compute(request))))
+        return assemble(runs, Ledger())
+    _check_names(requests, opening)
+    ledger = yield READ
+    known, admission = len(ledger.lines), _admit(ledger, requests, opening, open_all)
+    ledger.compose(admission.drafts[:1])  # A damaged ledger refuses now, not after the work.
+    runs = []
+    for request in requests:
+        gated = replace(request, data=admission.gated(request.data))
+        runs.append(Run(gated, (yield from _compute(gated))))
+
+    def plan(ledger: Ledger) -> list[str]:
+        is_unchanged = ledger is admission.ledger and len(ledger.lines) == known
+        latest = admission if is_unchanged else _admit(ledger, requests, opening, open_all)
+        tried = configurations(ledger, runs) if settled else []
+        return ledger.compose([*_choices(latest, runs), *latest.drafts, *tried])
+
+    return assemble(runs, (yield Commit(plan)), _reasons(admission, requests[0].data))
+
+
+def training_only(request: Request, ledger: Ledger) -> Steps[Outcome]:
+    """The request's training tasks alone, for a page whose ledger cannot be written."""
+    admission = Admission(ledger)
+    if not all(admission.has(task) for task in request.data if task.split == "train"):
+        raise InputError("Training on these tasks has to be recorded first.")
+    tasks = [
+        task.marked("training" if task.split == "train" else "unknown") for task in request.data
+    ]
+    gated = replace(request, data=replace(request.data, tasks=tuple(tasks)))
+    return assemble([Run(gated, (yield from _compute(gated)))], ledger)
+
+
+def statuses(data: Dataset, ledger: Ledger) -> Table:
+    """Each task's place and status, and nothing of its outcomes. It records nothing."""
+    admission = Admission(ledger)
+    admission.expose_overlapping([task for task in data if task.split == "held-out"], "")
+    rows = [
+        {
+            "task": task.name,
+            "split": task.split,
+            "evidence": admission.evidence(task),
+            "reason": admission.reason(task),
+            "family": _family(task.coefficients),
+            "rows": len(task.x),
+            "fingerprint": task.fingerprint,
+        }
+        for task in data
+    ]
+    return from_rows(rows)
+
+
+def freeze(request: Request) -> Event:
+    """The event that fixes these settings as the ones to be judged. It seals nothing."""
+    settings = request.settings.values()
+    return draft("freeze", request.config_id, experiment=request.experiment, settings=settings)
+
+
+def _family(coefficients: tuple[float, float, float] | None) -> str:
+    if coefficients is None:
+        return "measured"
+    return "curved" if coefficients[2] else "linear"
+
+
+def _compute(request: Request) -> Steps[Findings]:
+    return find_experiment(request.experiment).compute(request)
+
+
+def _check_names(requests: Sequence[Request], opening: Collection[str]) -> None:
+    tasks = [task for request in requests for task in request.data]
+    for name in sorted(set(opening) - {task.name for task in tasks}):
+        held_out = list(dict.fromkeys(task.name for task in tasks if task.split == "held-out"))
+        raise InputError(f"There is no task {quote(name)}. {suggest(name, held_out)}")
+
+
+def _admit(
+    ledger: Ledger, requests: Sequence[Request], opening: Collection[str], open_all: bool
+) -> Admission:
+    admission = Admission(ledger)
+    for request in requests:
+        held_out = {task.name for task in request.data if open_all and task.split == "held-out"}
+        admission.admit(request.data, request.config_id, held_out.union(opening))
+    return admission
+
+
+def _opened(run: Run) -> list[str]:
+    return [task.fingerprint for task in run.request.data if task.evidence == "development"]
+
+
+def _choices(admission: Admission, runs: Sequence[Run]) -> list[Event]:
+    """What was chosen on development data, for each task that is being opened now."""
+    request, findings, _ = runs[0]
+    choose = find_experiment(request.experiment).choice
+    return [
+        draft("choice", request.config_id, task=task.fingerprint, chosen=choose(findings))
+        for task in request.data
+        if choose
+        and task.fingerprint not in admission.ledger.exposed
+        and admission.reason(task) == OPENED
+    ]
+
+
+def configurations(ledger: Ledger, runs: Sequence[Run]) -> list[Event]:
+    """The events for those of the runs that were not yet tried on their opened tasks."""
+    drafts = {}
+    for run in runs:
+        config_id, settings = run.request.config_id, run.request.settings
+        if new := [key for key in _opened(run) if config_id not in ledger.tried.get(key, ())]:
+            changes = settings.differences(type(settings)())
+            drafts[config_id] = draft("configuration", config_id, changes=changes, tasks=new)
+    return list(drafts.values())
+
+
+def _reasons(admission: Admission, data: Dataset) -> list[str]:
+    """Why tasks show that were not opened under their present name."""
+    told = [
+        f"{task.name} is development evidence: {reason}."
+        for task in data
+        if (reason := admission.reason(task)) not in ("", OPENED)
+    ]
+    if len(told) > _MOST_REASONS:
+        rest = plural(len(told) - _MOST_REASONS, "more task")
+        told[_MOST_REASONS:] = [f"The list of tasks gives the reason for {rest}."]
+    return told

@@ -1,0 +1,106 @@
+"""Recognising a task by its rows after it has been renamed, reordered, trimmed or merged.
+
+A sketch is a 32-bit hash of every distinct row. Keeping them all makes the overlap exact however
+small a trimmed copy is. Rows are rounded to about ten digits first, because spreadsheets do not
+save the rest.
+"""
+
+import base64
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adaptation_core.arrays import Flags, Integers
+from adaptation_core.tasks import Task
+
+Hashes = NDArray[np.uint32]
+
+_DROPPED_BITS = np.uint64(19)
+_HASHES: WeakKeyDictionary[Task, Hashes] = WeakKeyDictionary()
+
+
+class Overlap(NamedTuple):
+    """How many rows are shared, and with which known task the most."""
+
+    shared: int
+    fingerprint: str
+
+
+def row_hashes(task: Task) -> Hashes:
+    """A hash for each of a task's rows; none for a formula, which is its coefficients."""
+    if task not in _HASHES:
+        bits = (np.stack([task.x, task.y]) + 0.0).view(np.uint64)
+        x, y = ((bits >> (_DROPPED_BITS - np.uint64(1))) + np.uint64(1)) >> np.uint64(1)
+        hashes = (_mix(_mix(x + np.uint64(1)) + y) >> np.uint64(32)).astype(np.uint32)
+        _HASHES[task] = hashes[:0] if task.coefficients else hashes
+    return _HASHES[task]
+
+
+def sketch(task: Task) -> str:
+    """The sketch as the ledger stores it."""
+    return base64.b64encode(np.unique(row_hashes(task)).astype("<u4").tobytes()).decode()
+
+
+def unpack(stored: str) -> Hashes:
+    """The hashes in a stored sketch."""
+    return np.frombuffer(base64.b64decode(stored), dtype="<u4")
+
+
+class RowIndex:
+    """The rows of many tasks, sorted so that a new task's rows can be looked up in them."""
+
+    def __init__(self, sketches: dict[str, str]) -> None:
+        parts = {key: unpack(stored) for key, stored in sketches.items() if stored}
+        self._fingerprints = list(parts)
+        self._sizes = np.array([len(part) for part in parts.values()], dtype=np.intp)
+        hashes = np.concatenate([np.empty(0, np.uint32), *parts.values()])
+        order = np.argsort(hashes)
+        self._hashes = hashes[order]
+        self._owners = np.repeat(np.arange(len(parts)), self._sizes)[order]
+
+    def holds(self, rows: Hashes) -> Flags:
+        """Which of the rows any known task has."""
+        first, last = self._range(rows)
+        return last > first
+
+    def overlap(self, rows: Hashes) -> Overlap | None:
+        """The overlap, where half or more of the rows are one known task's.
+
+        Known tasks that lie mostly inside the rows count together, so merging hides nothing.
+        Rows that merely recur across many tasks, as coarse readings do, do not add up.
+        """
+        if not len(rows) or 2 * self.holds(rows).sum() < len(rows):
+            return None
+        distinct, repeats = np.unique(rows, return_counts=True)
+        places, owners = self._pairs(distinct)
+        shared = np.bincount(owners, repeats[places], len(self._sizes))
+        is_inside = 2 * np.bincount(owners, minlength=len(self._sizes)) >= self._sizes
+        merged = repeats[np.unique(places[is_inside[owners]])].sum()
+        count = int(max(shared.max(), merged))
+        if 2 * count < len(rows):
+            return None
+        return Overlap(count, self._fingerprints[int(shared.argmax())])
+
+    def closest(self, rows: Hashes) -> str:
+        """The known task that has the most of the rows, of which it must hold some."""
+        return self._fingerprints[int(np.bincount(self._pairs(rows)[1]).argmax())]
+
+    def _range(self, rows: Hashes) -> tuple[Integers, Integers]:
+        return self._hashes.searchsorted(rows), self._hashes.searchsorted(rows, side="right")
+
+    def _pairs(self, rows: Hashes) -> tuple[Integers, Integers]:
+        """Every pair of a row's position and a task that has that row."""
+        first, last = self._range(rows)
+        counts = last - first
+        places = np.repeat(np.arange(len(rows)), counts)
+        offsets = np.arange(len(places)) - (np.cumsum(counts) - counts)[places]
+        return places, self._owners[first[places] + offsets]
+
+
+def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The finaliser of SplitMix64."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
