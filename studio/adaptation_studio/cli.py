@@ -1,0 +1,82 @@
+"""The command line. A command's module is imported only when it is needed."""
+
+import contextlib
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from adaptation_core import __version__
+from adaptation_core.errors import InputError, StudioError
+
+_MODULES = {
+    "serve": "serve",
+    "tasks": "adapt",
+    "curves": "adapt",
+    "phase": "drift",
+    "trajectory": "drift",
+    "stream": "drift",
+    "deep": "drift",
+    "study": "study",
+    "ledger": "ledger",
+    "replay": "replay",
+}
+
+
+class Commands(click.Group):
+    """The commands in their order of use. With none named, the options are `serve`'s."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"adaptation_studio.commands.{_MODULES[cmd_name]}")
+        return getattr(module, cmd_name)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        first = args[0].partition("=")[0] if args else ""
+        width = (1 if "=" in args[0] else 2) if first == "--workspace" else 0
+        if len(args) < width:
+            raise click.UsageError("--workspace needs a folder.")
+        rest = args[width:]
+        if not rest or (rest[0].startswith("-") and rest[0] not in ("--help", "-h", "--version")):
+            args = [*args[:width], "serve", *rest]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="adaptation-studio")
+@click.option("--workspace", metavar="DIR", help="The folder of the ledger, for any command.")
+@click.pass_context
+def studio(context: click.Context, workspace: str | None) -> None:
+    """See, and measure honestly, what it costs a model to adapt.
+
+    With no command, it serves the page. Exit codes: 0 success, 1 a failed check, 2 bad input.
+    """
+    context.obj = workspace
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and turn a failure into one plain message and its exit code."""
+    try:
+        return studio.main(arguments, "adaptation-studio", standalone_mode=False) or 0
+    except click.ClickException as error:
+        message, code = error.format_message(), 2
+    except StudioError as error:
+        message, code = str(error), 2 if isinstance(error, InputError) else 1
+    except MemoryError:
+        message, code = "There is not enough memory for this input.", 2
+    except click.Abort:
+        message, code = "Interrupted.", 130
+    except OSError as error:
+        message, code = f"{error.filename or 'The output'}: {error.strerror}.", 1
+        with contextlib.suppress(OSError):  # Or Python would try to flush it again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    from adaptation_studio.commands.output import tell
+
+    tell(f"Error: {message}")
+    return code

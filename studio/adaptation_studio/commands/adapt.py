@@ -1,0 +1,44 @@
+"""`tasks` and `curves`."""
+
+import click
+
+from adaptation_core.evidence.gate import statuses
+from adaptation_core.evidence.ledger import ledger_notices
+from adaptation_core.identifiers import source_id
+from adaptation_core.tables.table import Table
+from adaptation_core.wording import shortlist
+from adaptation_studio.commands import options
+from adaptation_studio.commands.invocation import Invocation
+from adaptation_studio.commands.output import emit, tell
+
+
+@click.command()
+@options.invoked(*options.DATA, *options.SETTINGS, options.OUT_TABLE)
+def tasks(call: Invocation) -> None:
+    """List the tasks and their evidence status. It opens nothing."""
+    call.check_out([".csv"])
+    request, ledger = call.curves_request(), call.driver.ledger()
+    columns = statuses(request.data, ledger).columns
+    table = Table({**columns, "config_id": request.config_id, "source_id": source_id()})
+    emit(table, call.given["out"], ("task", "split", "evidence", "family", "rows", "reason"))
+    tell(*ledger_notices(ledger), *request.data.notices)
+
+
+@click.command()
+@options.invoked(
+    *options.OPENING,
+    *options.DATA,
+    *options.SETTINGS,
+    *options.SWEEP,
+    options.backend("numpy"),
+    *options.OUT,
+)
+def curves(call: Invocation) -> None:
+    """Query error after each budget of updates, from each start.
+
+    It shows the training tasks and the opened ones. An opened task is development evidence for
+    good. The other tables are starts, costs and targets.
+    """
+    outcome = call.experiment(call.source.curves)
+    if sealed := [task.name for task in outcome.request.data if not task.is_visible]:
+        tell(f"Not opened: {shortlist(sealed)}. --open TASK shows one, and spends it for good.")

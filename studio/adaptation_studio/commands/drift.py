@@ -1,0 +1,67 @@
+"""`phase`, `trajectory`, `stream` and `deep`."""
+
+from pathlib import Path
+
+import click
+
+from adaptation_core.evidence.stored import stored_bytes
+from adaptation_core.files import check_writable
+from adaptation_studio.commands import options
+from adaptation_studio.commands.invocation import Invocation
+from adaptation_studio.commands.output import write
+
+_ENGINE = click.option(
+    "--engine",
+    type=click.Choice(["exact", "simulate"]),
+    help="The closed form (the default), or real SGD over seeds.",
+)
+_COMMON = (*options.SETTINGS, *options.SWEEP, options.backend("jax"), *options.OUT)
+
+
+@click.command()
+@options.invoked(
+    click.argument("diagram", type=click.Choice(["duration", "window"])), _ENGINE, *_COMMON
+)
+def phase(call: Invocation) -> None:
+    """When keeping old data pays: task duration, or window, against drift."""
+    call.experiment("phase", diagram=call.given["diagram"], engine=call.given["engine"])
+
+
+@click.command()
+@options.invoked(_ENGINE, *_COMMON)
+def trajectory(call: Invocation) -> None:
+    """The agents' error over time, for one duration, drift and window."""
+    call.experiment("trajectory", engine=call.given["engine"])
+
+
+@click.command()
+@options.invoked(
+    click.argument("data", metavar="FILE"),
+    *options.OPENING,
+    *options.READING,
+    *options.SETTINGS,
+    *options.OUT,
+)
+def stream(call: Invocation) -> None:
+    """How much history one sensor's calibration should keep.
+
+    The window is chosen on the first 70% of the periods. --open-all records that choice, then
+    opens the rest for good.
+    """
+    call.experiment("stream")
+
+
+@click.command()
+@options.invoked(
+    *_COMMON, click.option("--store", metavar="F.json", help="Also write it as the page stores it.")
+)
+def deep(call: Invocation) -> None:
+    """Loss against rate for deep linear networks of each width.
+
+    An interrupted sweep resumes when the same command is run again.
+    """
+    if store := call.given["store"]:
+        check_writable(Path(store))
+    outcome = call.experiment("deep")
+    if store:
+        write(stored_bytes(outcome.runs[0]), store)

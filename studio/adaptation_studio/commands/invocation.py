@@ -1,0 +1,131 @@
+"""What every command does with its options: read settings and tasks, run, and deliver."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adaptation_core.driver import Driver
+from adaptation_core.errors import InputError
+from adaptation_core.evidence.assignments import current_student
+from adaptation_core.evidence.bundle import export_bundle, record_export
+from adaptation_core.evidence.outcome import Outcome
+from adaptation_core.experiment import Request, find_experiment
+from adaptation_core.files import check_writable, read_within
+from adaptation_core.requests import Source, swept
+from adaptation_core.steps import Steps, T
+from adaptation_core.wording import quote
+from adaptation_core.workspace import file_source
+from adaptation_studio.commands.output import emit, pick_table, progress_bar, tell, write
+from adaptation_studio.config import MAX_CONFIG_BYTES, parse_config
+from adaptation_studio.course import Course, read_course
+
+_COLUMNS = ("task", "x", "y", "time", "group", "missing", "decimal", "dates")
+
+
+class Invocation:
+    """One command's options, and the workspace in which it runs."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.given = given
+        self.driver = Driver(given["workspace"])
+
+    def run(self, steps: Steps[T]) -> T:
+        """Drive steps, showing their progress."""
+        with progress_bar() as show:
+            return self.driver.run(steps, show)
+
+    @functools.cached_property
+    def course(self) -> Course:
+        """The course file's course, or else the studio as it comes."""
+        return read_course(self._read("course"))
+
+    @functools.cached_property
+    def source(self) -> Source:
+        """The tasks: the file's, or the course's."""
+        columns = {key: self.given[key] for key in _COLUMNS if self.given.get(key)}
+        source = file_source(self.given.get("data"), columns)
+        if not self.given.get("course"):
+            return source
+        student = current_student(self.driver.ledger(), self.course.assignment)
+        return source._replace(formulas=self.course.formulas(student))
+
+    def values(self, **fixed: Any) -> dict[str, Any]:
+        """Settings from the course, the config file, `--set` and `fixed`; the later win."""
+        values: dict[str, Any] = {}
+        if self.given.get("course") and not self.given.get("data"):
+            values |= self.course.settings.differences(type(self.course.settings)())
+        values |= parse_config(self._read("config"), f"The config file {self.given['config']}")
+        values |= dict(_pairs(self.given["pairs"], "--set"))
+        return values | {key: value for key, value in fixed.items() if value is not None}
+
+    def curves_request(self) -> Request:
+        """The request for the tasks' curves, for a command that will not run it."""
+        name = self.source.curves
+        return self.source.request(name, swept(name, self.values())[0])
+
+    def experiment(self, name: str, **fixed: Any) -> Outcome:
+        """Run an experiment through the gate, and deliver its result."""
+        self.check_out()
+        sweep = _pairs(self.given.get("sweep", ()), "--sweep")
+        if len(dict(sweep)) < len(sweep):
+            raise InputError("Give each setting's values in one --sweep.")
+        variants = swept(name, self.values(**fixed), dict(sweep))
+        labels = self.given.get("labels") or [""] * len(variants)
+        if len(labels) != len(variants):
+            raise InputError(f"Give one --label for each of the {len(variants)} configurations.")
+        requests = [
+            replace(
+                self.source.request(name, variant, self.given.get("backend", "numpy")), label=label
+            )
+            for variant, label in zip(variants, labels, strict=True)
+        ]
+        opening, open_all = self.given.get("opening", ()), self.given.get("open_all", False)
+        outcome = self.run(self.driver.evaluate(requests, opening, open_all))
+        self.deliver(outcome)
+        return outcome
+
+    def check_out(self, endings: Iterable[str] = (".csv", ".zip")) -> None:
+        """Refuse a bad `--out` before any task is spent on it."""
+        out = self.given.get("out")
+        if out not in (None, "-"):
+            if Path(out).suffix.lower() not in endings:
+                raise InputError(
+                    f"--out must be - or end in {' or '.join(endings)}, not {quote(out)}."
+                )
+            check_writable(Path(out))
+
+    def deliver(self, outcome: Outcome) -> None:
+        """The result where `--out` says, then its notices and its claim."""
+        out, table = self.given["out"], pick_table(outcome.tables, self.given["table"])
+        if out and out.lower().endswith(".zip"):
+            write(self.run(export_bundle(outcome)), out)
+        else:
+            if out:
+                self.run(record_export(outcome, "table"))
+            shown = [
+                name for name in table.columns if name not in ("source_id", "config_id", "history")
+            ]
+            if table is outcome.table:
+                shown = list(find_experiment(outcome.request.experiment).shown)
+                if len(outcome.runs) > 1:
+                    varied = [key for key, _ in _pairs(self.given["sweep"], "--sweep")]
+                    shown = list(dict.fromkeys([*varied, *shown, "comparable"]))
+            emit(table, out, shown)
+        identifiers = [run.request.config_id for run in outcome.runs] + [outcome.runs[0].source_id]
+        tell(*outcome.notices, outcome.claim, " ".join(identifiers))
+
+    def _read(self, option: str) -> bytes:
+        path = self.given.get(option)
+        return read_within(Path(path), MAX_CONFIG_BYTES) if path else b""
+
+
+def _pairs(texts: Iterable[str], option: str) -> list[tuple[str, str]]:
+    pairs = []
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes KEY=VALUE, not {quote(text)}.")
+        pairs.append((key.strip(), value))
+    return pairs

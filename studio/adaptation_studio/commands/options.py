@@ -1,0 +1,73 @@
+"""The options that commands share, gathered into one `Invocation`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from adaptation_studio.commands.invocation import Invocation
+
+Option = Callable[[Any], Any]
+
+
+def _column(name: str, meaning: str) -> Option:
+    return click.option(f"--{name}", metavar="COL", help=f"The column of {meaning}.")
+
+
+def backend(default: str | None) -> Option:
+    """`--backend`, which changes the speed and not the numbers."""
+    choice = click.Choice(["numpy", "jax"])
+    help = "What computes it." + ("" if default else " By default, what made the bundle.")
+    return click.option("--backend", type=choice, default=default, show_default=True, help=help)
+
+
+SETTINGS = (
+    click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Change a setting."),
+    click.option("--config", metavar="FILE", help="Settings in TOML or JSON; --set wins over it."),
+)
+SWEEP = (
+    click.option("--sweep", multiple=True, metavar="KEY=V1,V2", help="Compare a setting's values."),
+    click.option(
+        "--label", "labels", multiple=True, help="A name for each configuration, in order."
+    ),
+)
+READING = (
+    _column("x", "readings"),
+    _column("y", "reference values"),
+    _column("time", "times"),
+    click.option("--missing", multiple=True, metavar="MARKER", help="A value that means missing."),
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark."),
+    click.option(
+        "--dates", type=click.Choice(["day-first", "month-first"]), help="The date order."
+    ),
+)
+FILE = click.option("--data", metavar="FILE", help="Your own tasks: CSV, TSV or xlsx.")
+COURSE = click.option("--course", metavar="FILE", help="An instructor's course file.")
+DATA = (FILE, _column("task", "task names"), _column("group", "groups of tasks"), *READING, COURSE)
+OPENING = (
+    click.option("--open", "opening", multiple=True, metavar="TASK", help="Open a task, for good."),
+    click.option("--open-all", is_flag=True, help="Open every held-out task, for good."),
+)
+OUT_TABLE = click.option("--out", metavar="-|F.csv", help="Write CSV to standard output or a file.")
+OUT = (
+    click.option("--out", metavar="-|F.csv|F.zip", help="Write CSV, or a bundle that replays."),
+    click.option(
+        "--table", metavar="NAME", help="Another of the result's tables than the main one."
+    ),
+)
+_WORKSPACE = click.option("--workspace", metavar="DIR", help="The folder of the ledger.")
+
+
+def invoked(*options: Option) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a command these options and `--workspace`, and call it with an `Invocation`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def command(**given: Any) -> Any:
+            given["workspace"] = given["workspace"] or click.get_current_context().obj
+            return function(Invocation(given))
+
+        return functools.reduce(lambda f, option: option(f), (_WORKSPACE, *options[::-1]), command)
+
+    return decorate

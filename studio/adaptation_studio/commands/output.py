@@ -1,0 +1,107 @@
+"""Results go to standard output or a file; notices and progress go to standard error."""
+
+import contextlib
+import re
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from adaptation_core.errors import InputError
+from adaptation_core.files import save
+from adaptation_core.steps import Progress
+from adaptation_core.tables.markup import readable
+from adaptation_core.tables.table import Table, kind, select, take
+from adaptation_core.wording import quote, suggest
+
+_MOST_ROWS_SHOWN = 400
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def tell(*messages: str) -> None:
+    """Write notices. A user's text cannot carry terminal escapes through."""
+    for message in messages:
+        click.echo(plain(message), err=True)
+
+
+def plain(text: str) -> str:
+    """Text with its control characters spelled out."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def pick_table(tables: Mapping[str, Table], name: str | None) -> Table:
+    """The named table, or else the main one."""
+    if name and name not in tables:
+        raise InputError(f"There is no table {quote(name)}. {suggest(name, list(tables))}")
+    return tables[name or next(iter(tables))]
+
+
+def write(content: bytes, out: str) -> None:
+    """Write bytes to a file, or for "-" to standard output."""
+    if out == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    else:
+        save(Path(out), content)
+        tell(f"Wrote {out}.")
+
+
+def emit(table: Table, out: str | None, shown: Sequence[str] = ()) -> None:
+    """A table as CSV, or with no `out` as something to read, cut to the `shown` columns."""
+    if out:
+        write(table.to_csv().encode(errors="replace"), out)
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table as Grid
+    from rich.text import Text
+
+    table = select(table, *(name for name in shown or table.columns if name in table.columns))
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, column in table.columns.items():
+        is_number = kind(column) in ("number", "integer")
+        grid.add_column(name, justify="right" if is_number else "left", overflow="fold")
+    for row in take(table, slice(_MOST_ROWS_SHOWN)).rows():
+        grid.add_row(*(Text(plain(readable(cell))) for cell in row.values()))
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")
+    Console(width=None if sys.stdout.isatty() else 400).print(grid)
+    if len(table) > _MOST_ROWS_SHOWN:
+        tell(f"The first {_MOST_ROWS_SHOWN} of {len(table):,} rows. --out F.csv writes them all.")
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Any]:
+    """A callback for steps. Work that lasts gets a bar on a terminal, and lines in a log."""
+    due, bar = time.monotonic() + 1, None
+
+    def show(step: Progress) -> None:
+        nonlocal due, bar
+        if time.monotonic() < due:
+            return
+        if not sys.stderr.isatty():
+            tell(f"{step.label}: {step.done:,} of {step.total:,}")
+            due = time.monotonic() + 5
+            return
+        if bar is None:
+            from rich.console import Console
+            from rich.progress import Progress as Bar
+
+            bar = Bar(console=Console(stderr=True), transient=True, auto_refresh=False)
+            bar.add_task("")
+        bar.start()
+        task = bar.task_ids[0]
+        bar.update(
+            task, description=step.label, completed=step.done, total=step.total, refresh=True
+        )
+        due = time.monotonic() + 0.1
+
+    try:
+        yield show
+    finally:
+        if bar is not None:
+            bar.stop()

@@ -1,0 +1,73 @@
+"""`replay`, of one bundle or of a folder of submissions."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import click
+
+from adaptation_core.errors import InputError
+from adaptation_core.evidence import replay as replaying
+from adaptation_core.evidence.archive import MAX_BUNDLE_BYTES
+from adaptation_core.evidence.submissions import check_submissions
+from adaptation_core.files import read_within
+from adaptation_studio.commands import options
+from adaptation_studio.commands.invocation import Invocation
+from adaptation_studio.commands.output import emit, pick_table, plain, tell
+
+_SHOWN = (
+    "file",
+    "student",
+    "verdict",
+    "frozen_first",
+    "configurations",
+    "shares_ledger_with",
+    "detail",
+)
+_CLUTTER = (".", "__MACOSX", "Thumbs.db")
+
+
+@click.command()
+@options.invoked(
+    click.argument("path", metavar="BUNDLE|FOLDER"),
+    options.backend(None),
+    options.COURSE,
+    options.OUT_TABLE,
+    click.option("--table", metavar="NAME", help="results (the default), or the written answers."),
+)
+def replay(call: Invocation) -> int:
+    """Compute a bundle again and compare every number. Exits 1 on a mismatch.
+
+    Replaying one bundle exposes its tasks in your ledger. A folder, or --out, gives a row of
+    verdicts for each file instead, with no outcome in it, and exposes nothing.
+    """
+    path = Path(call.given["path"])
+    if path.is_dir() or any(call.given[key] for key in ("out", "course", "table")):
+        return _verdicts(call, path)
+    result = call.run(replaying.replay(read_within(path, MAX_BUNDLE_BYTES), call.given["backend"]))
+    click.echo(plain(result.message), err=not result.matches)
+    tell(*result.notices)
+    return 0 if result.matches else 1
+
+
+def _verdicts(call: Invocation, path: Path) -> int:
+    call.check_out([".csv"])
+    out, root = call.given["out"], path if path.is_dir() else path.parent
+    found = sorted(path.rglob("*")) if path.is_dir() else [path]
+    files = {
+        file.relative_to(root).as_posix(): partial(read_within, file, MAX_BUNDLE_BYTES)
+        for file in found
+        if file.is_file()
+        and not any(part.startswith(_CLUTTER) for part in file.relative_to(root).parts)
+        and not (out and file.resolve() == Path(out).resolve())
+    }
+    if not files:
+        raise InputError(f"There is no file to check at {path}.")
+    tables = call.run(check_submissions(files, call.course.assignment, call.given["backend"]))
+    table = pick_table(tables, call.given["table"])
+    emit(table, out, _SHOWN if table is tables["results"] else ())
+    counts = Counter(tables["results"]["verdict"])
+    tell(
+        "Verdicts: " + ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items()) + "."
+    )
+    return 0 if tables["results"]["replays"].all() else 1

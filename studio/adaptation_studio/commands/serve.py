@@ -1,0 +1,22 @@
+"""`serve`."""
+
+import click
+
+from adaptation_studio.commands import options
+from adaptation_studio.commands.invocation import Invocation
+
+
+@click.command()
+@options.invoked(
+    click.option(
+        "--port", type=click.IntRange(0, 65535), help="By default 5006, or else a free one."
+    ),
+    click.option("--no-browser", is_flag=True, help="Do not open a browser."),
+    options.COURSE,
+)
+def serve(call: Invocation) -> None:
+    """Open the studio in a browser, served on this machine alone."""
+    course = call.course
+    from adaptation_studio.server import run_server
+
+    run_server(call.driver.store, course, call.given["port"], not call.given["no_browser"])

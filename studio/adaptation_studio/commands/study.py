@@ -1,0 +1,67 @@
+"""`study declare`, `run`, `report` and `list`."""
+
+import click
+
+from adaptation_core.evidence import studies
+from adaptation_core.evidence.ledger import ledger_notices
+from adaptation_core.evidence.verdict import list_studies
+from adaptation_studio.commands import options
+from adaptation_studio.commands.invocation import Invocation
+from adaptation_studio.commands.output import emit, tell
+
+_RESULT = (click.argument("name", default=""), options.FILE, options.backend("numpy"), *options.OUT)
+
+
+@click.group()
+def study() -> None:
+    """Predeclared studies: the way to a claim beyond the opened tasks."""
+
+
+@study.command()
+@options.invoked(*options.DATA, *options.SETTINGS)
+def declare(call: Invocation) -> None:
+    """Freeze a plan, and print its name.
+
+    It is about a generated family, or with --data about a file's sealed tasks.
+    """
+    values = call.values()
+    if call.given["course"]:
+        values.pop("target", None)
+    name = call.run(studies.declare(call.source, values))
+    click.echo(name)
+    tell(f"Declared: {call.driver.ledger().studies[name].declared['summary']}.")
+
+
+@study.command()
+@options.invoked(*_RESULT)
+def run(call: Invocation) -> None:
+    """Run a study, by default the latest. Running it again gives the same result."""
+    _report(call, may_start=True)
+
+
+@study.command()
+@options.invoked(*_RESULT)
+def report(call: Invocation) -> None:
+    """Show a study that has run. The other tables are differences, runs and studies."""
+    _report(call, may_start=False)
+
+
+@study.command("list")
+@options.invoked(options.OUT_TABLE)
+def list_all(call: Invocation) -> None:
+    """List every study in the ledger, abandoned ones too."""
+    call.check_out([".csv"])
+    ledger = call.driver.ledger()
+    emit(list_studies(ledger), call.given["out"])
+    tell(*ledger_notices(ledger))
+
+
+def _report(call: Invocation, may_start: bool) -> None:
+    call.check_out()
+    name, backend = call.given["name"], call.given["backend"]
+    outcome = call.run(studies.run_study(name, call.source.sheet, backend, may_start))
+    call.deliver(outcome)
+    listed = outcome.tables["studies"].rows()
+    tell(
+        "Studies in this ledger:", *(f"  {r['study']} ({r['status']}): {r['plan']}" for r in listed)
+    )

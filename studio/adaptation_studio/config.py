@@ -1,0 +1,43 @@
+"""Reading a config or course file: TOML or JSON, however an editor saved it."""
+
+import json
+import tomllib
+from typing import Any
+
+from adaptation_core.errors import InputError
+from adaptation_core.wording import quote
+
+FORMAT = 1
+MAX_CONFIG_BYTES = 1_000_000
+
+
+def parse_config(content: bytes, what: str) -> dict[str, Any]:
+    """The file's keys, less its optional `format`. `what` names the file in messages."""
+    if len(content) > MAX_CONFIG_BYTES:
+        raise InputError(f"{what} is larger than the limit of 1 MB.")
+    is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", "replace")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    language = "JSON" if text.lstrip().startswith("{") else "TOML"
+    try:
+        values = (
+            json.loads(text, object_pairs_hook=_once) if language == "JSON" else tomllib.loads(text)
+        )
+    except (ValueError, RecursionError) as error:
+        hint = " Use straight quotes, not curly ones." * any(mark in text for mark in "“”")
+        raise InputError(f"{what} is not valid {language}: {error}.{hint}") from error
+    if (version := values.pop("format", FORMAT)) != FORMAT:
+        raise InputError(f"{what} has format {quote(version)}, and this version reads {FORMAT}.")
+    return values
+
+
+def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in values:
+            raise ValueError(f"the key {quote(key)} is given twice")
+        values[key] = value
+    return values
