@@ -1,0 +1,43 @@
+"""The page, the same served and static. A tab's code is imported when the tab is first shown."""
+
+import importlib
+from typing import Any
+
+from adaptation_studio import links
+from adaptation_studio.state.page import Page
+from adaptation_studio.views import frame
+from adaptation_studio.views.guide import GuideView
+from adaptation_studio.views.widgets import Bridge, box, reveal
+
+
+def build_app(page: Page) -> Any:
+    """The whole page, as one Panel component."""
+    page.refresh()
+    bridge, guide = Bridge(page), GuideView(page)
+    tabs = {tab: box("stack hidden") for tab in page.course.tabs}
+
+    def follow_link(*_: object) -> None:
+        bridge.query = links.write_link(page.link)
+        for tab, slot in tabs.items():
+            reveal(slot, tab == page.tab)
+        if not tabs[page.tab].objects:
+            page.later(build_tab)
+
+    def build_tab() -> None:
+        if not (slot := tabs[page.tab]).objects:
+            view = importlib.import_module(f"adaptation_studio.views.{page.tab}")
+            slot.objects = [view.build(page)]
+
+    build_tab()
+    follow_link()
+    page.param.watch(follow_link, "link")
+    return box(
+        "stack app",
+        frame.header(page),
+        frame.navigation(page, guide.toggle_list if guide.has_lessons else None),
+        frame.notices(page),
+        guide,
+        *tabs.values(),
+        box("floating", *frame.floating(page)),
+        bridge,
+    )

@@ -1,0 +1,100 @@
+// What only the browser can do: the address, the theme, downloads, and text to copy.
+const THEME_KEY = "adaptation-studio-theme";
+const page = document.documentElement;
+
+// A sandboxed or srcdoc frame throws on history and storage, and the page works without them.
+function attempt(action) {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+function make(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+function save(name, blob) {
+  const href = URL.createObjectURL(blob);
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+async function savePicture({ name, content }) {
+  const image = make("img", { src: `data:image/svg+xml;base64,${content}` });
+  await image.decode();
+  const canvas = make("canvas", { width: 2 * image.width, height: 2 * image.height });
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  canvas.toBlob((blob) => save(name, blob));
+}
+
+function offerTexts({ title, texts, note = "" }) {
+  const dialog = make("dialog", { className: "copy", ariaLabel: title }, make("h2", {}, title));
+  for (const [name, text] of Object.entries(texts)) {
+    const area = make("textarea", { value: text, readOnly: true, rows: text.length > 600 ? 9 : 3 });
+    const button = make("button", { className: "primary" }, `Copy the ${name.toLowerCase()}`);
+    button.onclick = async () => {
+      area.select();
+      const copied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
+      const isDone = copied || document.execCommand("copy");
+      button.textContent = isDone ? "Copied" : "Selected: now press Ctrl+C";
+    };
+    dialog.append(make("label", {}, name, area), button);
+  }
+  const close = make("button", { onclick: () => dialog.close() }, "Close");
+  dialog.append(make("p", { className: "small" }, note), close);
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+function share({ query, note }) {
+  const address = new URL(location.protocol === "about:" ? document.baseURI : location.href);
+  Object.assign(address, { search: query, hash: "" });
+  const frame = make("iframe", { src: address, title: document.title, width: "100%", height: 900 });
+  frame.setAttribute("style", "border:0");
+  frame.setAttribute("allow", "clipboard-write");
+  frame.setAttribute("sandbox", "allow-scripts allow-same-origin allow-downloads");
+  const texts = { Link: address.href, "Embed code": frame.outerHTML };
+  offerTexts({ title: "Share this view", texts, note });
+}
+
+export function render({ model }) {
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+  function showTheme(theme = attempt(() => localStorage.getItem(THEME_KEY))) {
+    page.dataset.theme = theme ?? (prefersDark.matches ? "dark" : "light");
+    model.dark = page.dataset.theme === "dark";
+  }
+
+  const actions = {
+    ready: () => (page.dataset.studio = "ready"),
+    download: ({ name, content }) =>
+      save(name, new Blob([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))])),
+    png: savePicture,
+    copy: offerTexts,
+    share,
+    theme: () => {
+      const theme = model.dark ? "light" : "dark";
+      attempt(() => localStorage.setItem(THEME_KEY, theme));
+      showTheme(theme);
+    },
+  };
+
+  function showAddress() {
+    const address = location.pathname + (model.query && `?${model.query}`);
+    attempt(() => history.replaceState(null, "", address));
+  }
+
+  document.title = model.title;
+  model.on("query", showAddress);
+  model.on("msg:custom", (request) => actions[request.kind](request));
+  prefersDark.addEventListener("change", () => showTheme());
+  addEventListener("focus", () => model.send_msg({ action: "returned" }));
+  showTheme();
+  showAddress();
+  model.send_msg({ action: "hello" });
+}

@@ -1,0 +1,44 @@
+// Markup from Python. A click on an element with data-action goes back as a message.
+export function render({ model, el }) {
+  const root = el.getRootNode();
+  const keyOf = (node) => node?.dataset?.key ?? node?.getAttribute?.("aria-label");
+
+  function show() {
+    const focused = keyOf(root.activeElement);
+    const hadFocus = el.contains(root.activeElement);
+    const scrolls = [...el.querySelectorAll(".scroll")].map((n) => [n.scrollLeft, n.scrollTop]);
+    el.innerHTML = model.text;
+    root.host.toggleAttribute("data-empty", model.text === "" && !model.live);
+    el.querySelectorAll(".scroll").forEach((node, i) => node.scrollTo(...(scrolls[i] ?? [0, 0])));
+    if (hadFocus) {
+      const stops = [...el.querySelectorAll("button:enabled, [tabindex]")];
+      const next = el.querySelector("[data-lands]") ?? stops[0];
+      (stops.find((node) => keyOf(node) === focused) ?? next)?.focus({ preventScroll: true });
+    }
+  }
+
+  el.addEventListener("click", (event) => {
+    const source = event.target.closest("[data-action]");
+    if (source) model.send_msg({ action: source.dataset.action, value: source.dataset.value });
+  });
+  el.addEventListener("keydown", (event) => {
+    const tabs = [...el.querySelectorAll("[role=tab]")];
+    const at = tabs.indexOf(event.target);
+    const to = { ArrowRight: at + 1, ArrowLeft: at - 1, Home: 0, End: -1 }[event.key];
+    if (at < 0 || to === undefined) return;
+    event.preventDefault();
+    const tab = tabs.at(to % tabs.length);
+    tab.focus();
+    tab.click();
+  });
+  model.on("text", show);
+  model.on("reveals", () => {
+    const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const { top } = el.getBoundingClientRect();
+    if (top < 0 || top > innerHeight * 0.6) {
+      scrollBy({ top: top - 12, behavior: still ? "auto" : "smooth" });
+    }
+  });
+  if (model.live) el.setAttribute("aria-live", "polite");
+  show();
+}

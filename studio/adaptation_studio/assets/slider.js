@@ -1,0 +1,43 @@
+// A native slider with a field for the exact value. With stops, it moves over those alone.
+const SETTLE_MILLISECONDS = 350;
+
+export function render({ model, el }) {
+  el.innerHTML = `<div class="slider"><label for="range"></label>
+    <input id="exact" inputmode="decimal" autocomplete="off"><input id="range" type="range"></div>`;
+  const [label, exact, range] = el.firstChild.children;
+  let timer;
+
+  function show() {
+    const { stops, value } = model;
+    label.textContent = model.title;
+    label.title = model.help;
+    range.setAttribute("aria-description", model.help);
+    exact.setAttribute("aria-label", `${model.title}, exact value`);
+    const [low, high, step] = stops.length ? [0, stops.length - 1, 1] : model.span;
+    Object.assign(range, { min: low, max: high, step });
+    range.value = stops.length ? stops.indexOf(value) : value;
+    range.setAttribute("aria-valuetext", value);
+    exact.value = value;
+  }
+
+  function settle() {
+    clearTimeout(timer);
+    model.settled += 1;
+  }
+
+  range.addEventListener("input", () => {
+    clearTimeout(timer);
+    model.value = model.stops.length ? model.stops[range.value] : range.value;
+  });
+  range.addEventListener("change", () => {
+    clearTimeout(timer);
+    timer = setTimeout(settle, SETTLE_MILLISECONDS);
+  });
+  exact.addEventListener("change", () => {
+    model.value = exact.value;
+    settle();
+  });
+  model.on("value", show);
+  model.on("stops", show);
+  show();
+}

@@ -1,0 +1,1 @@
+"""What the page knows and does, with no widget in it."""

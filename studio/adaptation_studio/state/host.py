@@ -1,0 +1,79 @@
+"""What differs between the served page and the static site. All else is the same code."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from adaptation_core.errors import StudioError
+from adaptation_core.evidence.ledger import Ledger, Plan
+from adaptation_core.experiment import Backend
+from adaptation_studio.course import Course
+
+Stored = Callable[[Ledger | StudioError], None]
+"""Called with the ledger once it is stored, or with what the plan or the storage raised."""
+
+
+class Store(Protocol):
+    """The ledger's home, which may answer later."""
+
+    def commit(self, plan: Plan, then: Stored) -> None:
+        """Append the plan's lines while no one else can write."""
+
+    def recover(self, then: Stored) -> None:
+        """Set a damaged ledger aside, and go on with `transfer.recovered`."""
+
+
+class Notebooks(Protocol):
+    """A browser's named ledgers."""
+
+    def names(self) -> list[str]:
+        """Every notebook on this device."""
+
+    def switch(self, name: str) -> None:
+        """Send every later commit to that notebook, new or old, also after a reload."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """`later` calls back after some seconds, and never at once.
+
+    `link` is the query that the page was opened with. `precomputed` has stored runs by
+    `config_id`. `problems` are shown at the top, such as a mistake in the course file.
+    """
+
+    store: Store
+    later: Callable[[Callable[[], None], float], object]
+    link: str = ""
+    course: Course = field(default_factory=Course)
+    is_static: bool = False
+    notebooks: Notebooks | None = None
+    precomputed: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+
+    @property
+    def heavy_backend(self) -> Backend:
+        """What runs simulations. Everything else runs in NumPy, so the page starts without JAX."""
+        return "numpy" if self.is_static else "jax"
+
+
+class ImmediateStore:
+    """A store that answers at once, such as the file's or the one in memory."""
+
+    def __init__(
+        self, transact: Callable[[Plan], Ledger], recover: Callable[[], Ledger] | None = None
+    ) -> None:
+        self._transact = transact
+        self._recover = recover or (lambda: transact(lambda ledger: []))
+
+    def commit(self, plan: Plan, then: Stored) -> None:
+        then(_attempt(lambda: self._transact(plan)))
+
+    def recover(self, then: Stored) -> None:
+        then(_attempt(self._recover))
+
+
+def _attempt(action: Callable[[], Ledger]) -> Ledger | StudioError:
+    try:
+        return action()
+    except StudioError as error:
+        return error

@@ -1,0 +1,94 @@
+"""A student's assignment: the identifier that draws their tasks, their answers, and handing in."""
+
+from functools import partial
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.errors import InputError
+from adaptation_core.evidence import assignments, gate
+from adaptation_core.evidence.assignments import Assignment
+from adaptation_studio.state.page import Page
+from adaptation_studio.views import markup
+from adaptation_studio.views.controls import on_entry
+from adaptation_studio.views.widgets import Html, box, look, reveal
+
+
+class AssignmentView(pn.viewable.Viewer):
+    """The identifier and the answers are kept in the ledger, so a reload loses nothing."""
+
+    def __init__(self, page: Page, assignment: Assignment) -> None:
+        super().__init__()
+        self._page, self._assignment = page, assignment
+        self._student: tuple[str, str] | None = None
+        self._heading = Html(page, live=True)
+        self._identifier = pn.widgets.TextInput(label="Your identifier", **look("short"))
+        self._identifier.param.watch(lambda event: page.later(self._begin), "enter_pressed")
+        begin = markup.button("Draw my tasks", "begin", kind="primary")
+        self._answers = [
+            pn.widgets.TextAreaInput(
+                label=text, rows=3, max_length=assignments.LONGEST_ANSWER, **look()
+            )
+            for text in assignment.questions
+        ]
+        self._setters = [
+            on_entry(page, widget, partial(self._keep, number))
+            for number, widget in enumerate(self._answers)
+        ]
+        buttons = markup.row(
+            markup.button("Download my submission", "submit", "file", "primary"),
+            markup.button("Copy it as text", "submit", "text"),
+        )
+        self._work = box("stack", *self._answers, Html(page, buttons, {"submit": self._submit}))
+        entry = box("line", self._identifier, Html(page, begin, {"begin": self._begin}, "inline"))
+        self._layout = box("stack panel", self._heading, entry, self._work)
+        page.param.watch(lambda event: self._follow(), "recorded")
+        self._follow()
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def _follow(self) -> None:
+        ledger = self._page.ledger
+        student = assignments.current_student(ledger, self._assignment)
+        if (ledger.notebook, student) == self._student:
+            return
+        self._student = ledger.notebook, student
+        lead = "Enter the identifier that your instructor knows you by. It draws your own tasks."
+        if student:
+            lead = f"Your held-out tasks, drawn for {student}, are below the plots."
+        self._heading.text = markup.heading(f"Assignment: {self._assignment.name}", lead)
+        self._identifier.param.update(value=student, value_input=student)
+        written = assignments.answers(ledger, self._assignment, student)
+        for show, text in zip(self._setters, written, strict=True):
+            show(text)
+        reveal(self._work, student)
+
+    def _begin(self, _: str = "") -> None:
+        event = assignments.student_event(self._assignment, self._identifier.value_input)
+        if event["student"] != self._page.lesson.student:
+            self._page.start(gate.record(event))
+
+    def _keep(self, question: int, text: str) -> None:
+        event = assignments.answer_event(
+            self._assignment, self._page.lesson.student, question, text
+        )
+        self._page.start(gate.record(event))
+
+    def _submit(self, form: str) -> None:
+        from adaptation_studio.state.exports import export_zip
+
+        page, outcome = self._page, self._page.lesson.outcome
+        if outcome is None:
+            raise InputError("There is no result to hand in. Put the settings right first.")
+        # The last answer may have been typed so lately that it has not been kept yet.
+        kept = assignments.answers(page.ledger, self._assignment, page.lesson.student)
+        late = [
+            assignments.answer_event(self._assignment, page.lesson.student, number, widget.value)
+            for number, widget in enumerate(self._answers)
+            if widget.value != kept[number]
+        ]
+        page.start(
+            gate.record(*late),
+            lambda _: export_zip(page, outcome, self._assignment, form == "text"),
+        )

@@ -1,0 +1,67 @@
+"""Small pieces of HTML. Every argument that is text is escaped here."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+
+
+def button(
+    text: str, action: str, value: object = "", kind: str = "", key: str = "", **aria: object
+) -> str:
+    """A button that calls its component's `action` with `value`. `key` keeps its focus."""
+    states = "".join(
+        f' aria-{name}="{escape(str(state).lower() if isinstance(state, bool) else str(state))}"'
+        for name, state in aria.items()
+    )
+    key = key or f"{action} {value}"
+    return (
+        f'<button type="button" class="{kind}" data-action="{action}" '
+        f'data-value="{escape(str(value))}" data-key="{escape(key)}"{states}>'
+        f"{escape(text)}</button>"
+    )
+
+
+def row(*parts: str, label: str = "") -> str:
+    """Markup side by side, wrapping. With a label it is a named group."""
+    group = f' role="group" aria-label="{escape(label)}"' if label else ""
+    named = f'<span class="label" aria-hidden="true">{escape(label)}</span>' if label else ""
+    return f'<div class="row"{group}>{named}{"".join(parts)}</div>'
+
+
+def choices(label: str, action: str, options: Mapping[str, str], chosen: object) -> str:
+    """One pressed button among several."""
+    chips = (
+        button(text, action, key, "chip", pressed=key == chosen) for key, text in options.items()
+    )
+    return row(*chips, label=label)
+
+
+def paragraphs(text: str, kind: str = "") -> str:
+    """Plain text, with an empty line between paragraphs."""
+    parts = [part for part in text.split("\n\n") if part.strip()]
+    return "".join(f'<p class="{kind}">{escape(part)}</p>' for part in parts)
+
+
+def heading(title: str, sentence: str = "", level: int = 2) -> str:
+    """A section's title and its plain words."""
+    return f"<h{level}>{escape(title)}</h{level}>{paragraphs(sentence, 'lead')}"
+
+
+def notes(texts: Iterable[str], kind: str = "note") -> str:
+    """Notices, one under another."""
+    return "".join(f'<p class="{kind}">{escape(text)}</p>' for text in texts)
+
+
+def alert(error: object) -> str:
+    """A failure, or nothing."""
+    return f'<p class="alert" role="alert">{escape(str(error))}</p>' if error else ""
+
+
+def badge(evidence: str) -> str:
+    """A status in words, with a sign that backs its colour."""
+    return f'<span class="badge {escape(evidence)}">{escape(evidence)}</span>'
+
+
+def definitions(pairs: Iterable[tuple[str, str]], kind: str = "terms") -> str:
+    """Terms and what they mean."""
+    items = "".join(f"<div><dt>{escape(a)}</dt><dd>{escape(b)}</dd></div>" for a, b in pairs)
+    return f'<dl class="{kind}">{items}</dl>'

@@ -1,0 +1,126 @@
+"""A chart on the page: its title, figure, legend, plain words, table and saved image."""
+
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.charts import symbols
+from adaptation_core.charts.chart import Cells, Chart, ColourScale
+from adaptation_core.charts.ticks import clipped_note, legend
+from adaptation_core.evidence.outcome import Outcome
+from adaptation_core.tables.markup import table_html
+from adaptation_core.tables.table import take
+from adaptation_studio.plots.figure import Figure
+from adaptation_studio.state.page import Page
+from adaptation_studio.views import markup
+from adaptation_studio.views.widgets import Html, act, box, look, reveal
+
+Picked = Callable[[Mapping[str, Any]], object]
+
+
+class PlotCards(pn.viewable.Viewer):
+    """A grid of cards, which grows as more charts need one. `picked` gets a clicked cell's row."""
+
+    def __init__(self, page: Page, picked: Picked | None = None) -> None:
+        super().__init__()
+        self._page, self._picked = page, picked
+        self._cards: list[_Card] = []
+        self._layout = box("plots")
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def show(self, outcome: Outcome | None, charts: Sequence[Chart] = ()) -> None:
+        """Show these charts of the outcome, and no others."""
+        if (missing := len(charts) - len(self._cards)) > 0:
+            self._cards += [_Card(self._page, self._picked) for _ in range(missing)]
+        for place, card in enumerate(self._cards):
+            if outcome and place < len(charts):
+                card.show(outcome, charts[place])
+            reveal(card.layout, place < len(charts))
+        if missing > 0:
+            self._layout.objects = [card.layout for card in self._cards]
+        self._layout.css_classes = ["box", "plots", f"of-{len(charts)}"]
+
+
+class _Card:
+    def __init__(self, page: Page, picked: Picked | None) -> None:
+        self._page, self._has_table = page, False
+
+        def pick(place: int) -> None:
+            if picked:
+                act(page, picked, next(take(self._chart.table, [place]).rows()))
+
+        self._figure = Figure(pick if picked else None)
+        self._title = Html(page)
+        self._words = Html(page, actions={"table": self._toggle_table, "save": self._save})
+        drawn = pn.pane.Bokeh(self._figure.plot, **look("figure"))
+        self.layout = box("card", self._title, drawn, self._words)
+        page.param.watch(lambda event: self._figure.show(self._chart, page.dark), "dark")
+
+    def show(self, outcome: Outcome, chart: Chart) -> None:
+        self._outcome, self._chart = outcome, chart
+        self._figure.show(chart, self._page.dark)
+        self._title.text = f'<h3 class="plot-title">{escape(chart.title)}</h3>'
+        self._describe()
+
+    def _describe(self) -> None:
+        chart = self._chart
+        tools = [
+            markup.button(
+                "Table",
+                "table",
+                "",
+                "quiet",
+                expanded=self._has_table,
+                label=f"Table of {chart.title}",
+            ),
+            *(
+                markup.button(
+                    form, "save", form.lower(), "quiet", label=f"Save {chart.title} as {form}"
+                )
+                for form in ("PNG", "SVG")
+            ),
+        ]
+        count = f'<span class="count">{clipped_note(chart)}</span>' if chart.clipped else ""
+        self._words.text = (
+            (_scale(chart.scale) if chart.scale else "")
+            + _legend(chart)
+            + markup.paragraphs(chart.summary, "summary")
+            + markup.row(*tools, count)
+            + (
+                table_html(chart.table, f"Numbers of {chart.title}", 1100)
+                if self._has_table
+                else ""
+            )
+        )
+
+    def _toggle_table(self, _: str) -> None:
+        self._has_table = not self._has_table
+        self._describe()
+
+    def _save(self, form: str) -> None:
+        from adaptation_studio.state.exports import export_image
+
+        export_image(self._page, self._outcome, self._chart, form)
+
+
+def _legend(chart: Chart) -> str:
+    keys = "".join(
+        f'<li><svg width="26" height="14" aria-hidden="true">{symbols.key(mark)}</svg>'
+        f"{escape(mark.label)}</li>"
+        for mark in legend(chart)
+        if not isinstance(mark, Cells)
+    )
+    return f'<ul class="legend">{keys}</ul>' if keys else ""
+
+
+def _scale(scale: ColourScale) -> str:
+    swatches = "".join(f'<i style="background:{colour}"></i>' for colour in scale.colours)
+    labels = "".join(f"<span>{escape(label)}</span>" for label in scale.ticks)
+    return (
+        f'<div class="scale"><div>{swatches}</div><div>{labels}</div>'
+        f"<p>{escape(scale.label)}</p></div>"
+    )
