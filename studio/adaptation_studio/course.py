@@ -58,8 +58,8 @@ class Course:
 
     title: str = "Adaptation Studio"
     introduction: str = (
-        "A new sensor gives you two measurements. How far can a line adapt to them, and what "
-        "does a head start learned from other sensors save?"
+        "A new sensor gives you two measurements, and a line adapts to them in small updates. Does "
+        "it pay to start from a line learned on other sensors (maml), and not from zero? Press Play."
     )
     tabs: tuple[str, ...] = tuple(TABS)
     controls: tuple[str, ...] | None = None

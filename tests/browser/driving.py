@@ -56,6 +56,10 @@ class Studio:
         if url.startswith(("http", "ws")):
             self.origins.add(urlsplit(url).netloc)
 
+    @property
+    def is_static(self):
+        return urlsplit(self.address).path != "/"
+
     def visit(self, query=""):
         self.page.goto(self.address + (f"?{query}" if query else ""))
         return self.ready()

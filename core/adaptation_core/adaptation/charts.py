@@ -130,7 +130,7 @@ def _curve(name: str, budgets: Floats, errors: Floats) -> list[Mark]:
         ]
     )
     marks: list[Mark] = [
-        Line(budgets, drawn, style._replace(marker=""), width=2.2),
+        Line(budgets, drawn, style._replace(marker=""), name, 2.2),
         Points(budgets[~clipped], drawn[~clipped], style, name, tips=tips[~clipped].tolist()),
     ]
     if clipped.any():

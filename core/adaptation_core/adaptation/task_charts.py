@@ -29,18 +29,7 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
         x = np.linspace(*across, 41)
         slope, intercept, curvature = task.coefficients
         truth = slope * x + intercept + curvature * x**2
-        marks.append(Line(x, truth, Style(GREY), "the task", width=6, alpha=0.25))
-    is_support = np.asarray(task.is_support)
-    for label, which, style in (
-        ("query: measures error", ~is_support, Style(INK, marker="circle", hollow=True)),
-        ("support: drives updates", is_support, Style(INK, marker="circle")),
-    ):
-        stride = -(-int(which.sum()) // _MOST_POINTS)
-        x, y = task.x[which][::stride], task.y[which][::stride]
-        tips = [f"{label.split(':')[0]} ({a:.4g}, {b:.4g})" for a, b in zip(x, y, strict=True)]
-        label += f" (1 in {stride} shown)" if stride > 1 else ""
-        is_few = len(x) <= 30
-        marks.append(Points(x, y, style, label, 10 if is_few else 5, 1 if is_few else 0.4, tips))
+        marks.append(Line(x, truth, Style(GREY), "task", width=6, alpha=0.25))
     with np.errstate(all="ignore"):
         for row in now.rows():
             style = LEARNERS[row["initialization"]].style._replace(marker="")
@@ -48,6 +37,17 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
             marks.append(Line(ends, y, style, row["initialization"], width=2.6))
         first = rows.where(updates=0)
         begun = np.outer(first["slope"], ends) + first["intercept"][:, None]
+    is_support = np.asarray(task.is_support)
+    for label, which, style in (
+        ("query", ~is_support, Style(INK, marker="circle", hollow=True)),
+        ("support", is_support, Style(INK, marker="circle")),
+    ):
+        stride = -(-int(which.sum()) // _MOST_POINTS)
+        x, y = task.x[which][::stride], task.y[which][::stride]
+        tips = [f"{label} ({a:.4g}, {b:.4g})" for a, b in zip(x, y, strict=True)]
+        label += f" (1 in {stride} shown)" if stride > 1 else ""
+        is_few = len(x) <= 30
+        marks.append(Points(x, y, style, label, 10 if is_few else 5, 1 if is_few else 0.4, tips))
     told = "; ".join(f"{row['initialization']} {_equation(row)}" for row in now.rows())
     return Chart(
         f"The line on {task.name}",
@@ -84,7 +84,7 @@ def surface_chart(request: Request, tables: Mapping[str, Table], task: Task, upd
         tips = [f"{name}, {plural(k, 'update')}: w {w[k]:.3g}, b {b[k]:.3g}" for k in budgets]
         tip = [f"{name} now: w {w[-1]:.3g}, b {b[-1]:.3g}"]
         marks += [
-            Line(w[:_MOST_POINTS], b[:_MOST_POINTS], style._replace(marker=""), width=2.2),
+            Line(w[:_MOST_POINTS], b[:_MOST_POINTS], style._replace(marker=""), name, 2.2),
             Points(w[budgets], b[budgets], style, size=6, tips=tips),
             Points(w[-1:], b[-1:], style, name, size=12, tips=tip),
         ]
@@ -125,4 +125,5 @@ def _equation(row: Mapping[str, float]) -> str:
     slope, intercept = row["slope"], row["intercept"]
     if np.isnan(slope + intercept):
         return "has diverged"
-    return f"y = {figure(slope)}x {'−' if intercept < -1e-12 else '+'} {figure(abs(intercept))}"
+    sign = "−" if intercept < -1e-12 else "+"
+    return "is at " + f"y = {figure(slope)}x {sign} {figure(abs(intercept))}".replace(" ", "\u00a0")

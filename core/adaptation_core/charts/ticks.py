@@ -2,7 +2,7 @@
 
 import math
 
-from adaptation_core.charts.chart import Axis, Cells, Chart, Mark
+from adaptation_core.charts.chart import Axis, Cells, Chart, Line, Mark, Points
 
 
 def ticks(axis: Axis) -> dict[float, str]:
@@ -14,7 +14,7 @@ def ticks(axis: Axis) -> dict[float, str]:
             math.ceil(math.log10(axis.low) - 1e-9),
             math.floor(math.log10(axis.high) + 1e-9),
         )
-        factors = (1, 2, 5) if last - first < 2 else (1,)
+        factors: tuple[float, ...] = (1, 2, 5) if last - first < 2 else (1,)
         powers = (
             range(first - 1, last + 1)
             if last - first < 6
@@ -22,21 +22,24 @@ def ticks(axis: Axis) -> dict[float, str]:
         )
         places = [factor * 10.0**power for power in powers for factor in factors]
         return {at: _label(at) for at in places if axis.low * 0.999 <= at <= axis.high * 1.001}
-    rough = (axis.high - axis.low) / 6
+    rough = (axis.high - axis.low) / (6 if max(-axis.low, axis.high) < 5000 else 4)
     if not 0 < rough < math.inf:
         return {}
     unit = 10.0 ** math.floor(math.log10(rough))
-    step = next(factor * unit for factor in (1, 2, 5, 10) if factor * unit >= rough)
+    factors = (1, 2, 2.5, 5, 10) if unit >= 1000 else (1, 2, 5, 10)
+    step = next(factor * unit for factor in factors if factor * unit >= rough)
     counts = range(math.ceil(axis.low / step), math.floor(axis.high / step) + 1)
     return {count * step: _label(count * step) for count in counts}
 
 
 def legend(chart: Chart) -> list[Mark]:
-    """The first mark with each label."""
+    """The first mark with each label. A line takes the marker of points with its label."""
     labelled: dict[str, Mark] = {}
     for mark in chart.marks:
         if not isinstance(mark, Cells) and mark.label:
-            labelled.setdefault(mark.label, mark)
+            first = labelled.setdefault(mark.label, mark)
+            if isinstance(first, Line) and isinstance(mark, Points):
+                labelled[mark.label] = first._replace(style=mark.style, alpha=1.0)
     return list(labelled.values())
 
 

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from adaptation_core.arrays import Floats
-from adaptation_core.charts.chart import GREY, Axis, Cells, Chart, Line, Mark, Points, Style
+from adaptation_core.charts.chart import GREY, INK, Axis, Cells, Chart, Line, Mark, Points, Style
 from adaptation_core.drift import colours
 from adaptation_core.drift.phrases import AGENT_NAMES, BASELINE_NAMES, method
-from adaptation_core.drift.settings import PhaseSettings
+from adaptation_core.drift.settings import PhaseSettings, TrajectorySettings
 from adaptation_core.drift.window_charts import BEST, FORMULA
 from adaptation_core.tables.table import Table
 from adaptation_core.wording import plural
@@ -47,6 +48,19 @@ def heat_maps(settings: PhaseSettings, tables: Mapping[str, Table], baseline: st
         )
         for duration in (durations[round(place)] for place in picked)
     ]
+
+
+def with_cell(panel: Chart, cell: TrajectorySettings) -> Chart:
+    """A panel with a ring at the cell whose trajectories show, if the panel has its duration."""
+    is_by_window = panel.y.label == _UPWARD["window"]
+    if is_by_window and panel.table["duration"][0] != cell.duration:
+        return panel
+    x, y = [cell.drift], [cell.used_window() if is_by_window else cell.duration]
+    rings = [
+        Points(x, y, Style("#ffffff", marker="circle", hollow=True), size=16),
+        Points(x, y, Style(INK, marker="circle", hollow=True), "Chosen cell", size=13),
+    ]
+    return replace(panel, marks=[*panel.marks, *rings])
 
 
 def _panel(
@@ -183,7 +197,7 @@ def _summary(settings: PhaseSettings, cells: Table, roots: Table) -> str:
     if settings.engine == "simulate":
         unsure = (np.abs(values) < 2 * cells["transfer_efficiency_se"]).sum()
         sentences.append(f"Cells within two standard errors of a tie: {unsure:,}.")
-    return " ".join([*sentences, colours.STATEMENT])
+    return " ".join(sentences)
 
 
 def _where_it_wins(roots: Table, upward: str) -> str:

@@ -1,4 +1,6 @@
 // Markup from Python. A click on an element with data-action goes back as a message.
+const HEADER_PIXELS = 56;
+
 export function render({ model, el }) {
   const root = el.getRootNode();
   const keyOf = (node) => node?.dataset?.key ?? node?.getAttribute?.("aria-label");
@@ -35,8 +37,8 @@ export function render({ model, el }) {
   model.on("reveals", () => {
     const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const { top } = el.getBoundingClientRect();
-    if (top < 0 || top > innerHeight * 0.6) {
-      scrollBy({ top: top - 12, behavior: still ? "auto" : "smooth" });
+    if (top < HEADER_PIXELS || top > innerHeight * 0.6) {
+      scrollBy({ top: top - HEADER_PIXELS, behavior: still ? "auto" : "smooth" });
     }
   });
   if (model.live) el.setAttribute("aria-live", "polite");

@@ -2,7 +2,7 @@
 const SETTLE_MILLISECONDS = 350;
 
 export function render({ model, el }) {
-  el.innerHTML = `<div class="slider"><label for="range"></label>
+  el.innerHTML = `<div class="dial"><label for="range"></label>
     <input id="exact" inputmode="decimal" autocomplete="off"><input id="range" type="range"></div>`;
   const [label, exact, range] = el.firstChild.children;
   let timer;

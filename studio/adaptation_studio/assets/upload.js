@@ -1,6 +1,6 @@
 // A file chooser that refuses an oversize file before reading it, and sends name and bytes together.
 export function render({ model, el }) {
-  el.innerHTML = `<label class="upload"><span></span><input type="file"></label>`;
+  el.innerHTML = `<label class="drop"><span></span><input type="file"></label>`;
   const [title, input] = el.firstChild.children;
   title.textContent = model.title;
   input.accept = model.accept;

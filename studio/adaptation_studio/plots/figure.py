@@ -18,7 +18,7 @@ from adaptation_core.charts.symbols import DASHES
 from adaptation_core.charts.ticks import ticks
 
 HEIGHT = 270
-_FONT = "system-ui, sans-serif"
+_FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Inter, "Noto Sans", Arial'
 _INKS = {False: "#1c2128", True: "#e3e7ec"}
 _COLUMNS = {
     "cells": ("left", "right", "bottom", "top", "colour", "tip"),

@@ -3,23 +3,19 @@
 from typing import Any
 
 from adaptation_studio.state.page import Page
-from adaptation_studio.views import markup
 from adaptation_studio.views.curves import Curves
-from adaptation_studio.views.widgets import Html, box
+from adaptation_studio.views.frame import introduction
+from adaptation_studio.views.widgets import box
 
 
 def build(page: Page) -> Any:
     """The introduction, any assignment, and the lesson's curves."""
     bench, course = page.lesson, page.course
     curves = Curves(bench, [key for key in bench.settings.declared() if course.shows(key)])
-    parts = [Html(page, _introduction(course.introduction)), curves]
+    parts = [introduction(page, "adapt", course.introduction), curves]
     if course.assignment:
         from adaptation_studio.views.assignment import AssignmentView
 
         parts.insert(1, AssignmentView(page, course.assignment))
     bench.activate()
     return box("stack", *parts)
-
-
-def _introduction(text: str) -> str:
-    return '<h2 class="unseen">Adapt</h2>' + markup.paragraphs(text, "intro")

@@ -11,6 +11,7 @@ from adaptation_studio.views import markup
 from adaptation_studio.views.results import Exports
 from adaptation_studio.views.widgets import Html, box, look
 
+_HEADERS = {"initialization": "Start", "query_mse": "Error", "query_mse_original": "In your units"}
 _LEAD = (
     "Pin a run, change a setting, and pin again. Every configuration that you try on an opened "
     "task is counted in the claim."
@@ -60,7 +61,12 @@ class Comparison(pn.viewable.Viewer):
             "initialization",
             "updates",
         ]
-        wanted += ["query_mse", "query_mse_original", "comparable", "config_id"]
+        wanted += [
+            "query_mse",
+            *["query_mse_original"] * ("scale" in wanted),
+            "comparable",
+            "config_id",
+        ]
         shown = select(rows, *(name for name in wanted if name in rows.columns))
         own = [note for note in outcome.notices if "compar" in note]
-        self._table.text = table_html(shown, "Pinned runs") + markup.notes(own)
+        self._table.text = table_html(shown, "Pinned runs", headers=_HEADERS) + markup.notes(own)

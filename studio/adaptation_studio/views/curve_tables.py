@@ -81,8 +81,10 @@ def cost_tables(outcome: Outcome, task: str) -> str:
     )
     return (
         markup.heading("What it costs", lead)
+        + '<div class="pair">'
         + table_html(costs, "The cost of learning each start", headers=_COST_HEADERS)
         + table_html(from_rows(targets), "Updates to the target error")
+        + "</div>"
     )
 
 

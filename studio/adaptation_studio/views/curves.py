@@ -35,12 +35,13 @@ class Curves(pn.viewable.Viewer):
         self._picker = Html(page, actions={"show": lambda name: bench.look(wanted=name)})
         self._plots, self._spread = PlotCards(page), PlotCards(page)
         self._terms, self._equations = Html(page), Html(page)
-        self._table, self._costs, self._spread_table = Html(page), Html(page), Html(page)
+        self._table, self._spread_table = Html(page), Html(page)
+        self._costs = Html(page, kind="spaced")
         self._exports = Exports(page, freeze=bench.freeze)
         sliders = controls(page, bench, [key for key in _SLIDERS if key in keys], "sliders")
         rest = [key for key in keys if key not in (*_SLIDERS, "target")]
         target = controls(page, bench, [key for key in keys if key == "target"], "short")
-        self._numbers = box("columns section", self._table, box("stack", self._costs, target))
+        self._numbers = box("stack section", self._table, self._costs, target)
         self._layout = box(
             "stack",
             *(self._summary_parts() if self._has_many else []),
@@ -124,7 +125,7 @@ class Curves(pn.viewable.Viewer):
             "Errors are in scaled units, where 1 is the variance of y over the training tasks. A "
             "learned start has to beat pooled, and the uncalibrated reading.",
             3,
-        ) + table_html(last, "The spread over tasks")
+        ) + table_html(last, "The spread over tasks", headers={"initialization": "Start"})
         options = {f"{one.name} ({one.evidence})": one.name for one in outcome.request.data}
         self._choose(self._bench.wanted or task.name, options=options)
 

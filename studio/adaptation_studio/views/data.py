@@ -20,6 +20,7 @@ from adaptation_studio.state.page import Page
 from adaptation_studio.views import markup
 from adaptation_studio.views.controls import Fold, controls, on_entry
 from adaptation_studio.views.curves import Curves
+from adaptation_studio.views.frame import introduction
 from adaptation_studio.views.stream import StreamView
 from adaptation_studio.views.widgets import Html, Upload, box, look, reveal
 
@@ -80,7 +81,6 @@ class DataTab(pn.viewable.Viewer):
         place = "Your file never leaves this browser: all the computing happens on this device."
         if not page.host.is_static:
             place = "Your file goes to the studio on this computer, and no further."
-        words = '<h2 class="unseen">Your data</h2>' + markup.paragraphs(_INTRODUCTION, "intro")
         upload = Upload(
             page, self._load, title="Choose or drop a file: CSV, TSV or xlsx", limit=MAX_BYTES
         )
@@ -99,7 +99,7 @@ class DataTab(pn.viewable.Viewer):
         )
         actions = {"example": self._load_example, "template": self._download_example}
         return [
-            Html(page, words),
+            introduction(page, "data", _INTRODUCTION),
             box(
                 "columns",
                 box(

@@ -5,13 +5,17 @@ from typing import Any
 
 import panel as pn
 
+from adaptation_core.charts.chart import Chart
 from adaptation_core.drift import phase, trajectory_charts
+from adaptation_core.drift.colours import STATEMENT
 from adaptation_core.drift.equations import equations
+from adaptation_core.drift.heat_maps import with_cell
 from adaptation_core.drift.presets import PRESETS
 from adaptation_studio.state.drift import CELL_KEYS, DiagramBench
 from adaptation_studio.state.page import Page
 from adaptation_studio.views import markup
 from adaptation_studio.views.controls import Fold, controls
+from adaptation_studio.views.frame import introduction
 from adaptation_studio.views.plot_cards import PlotCards
 from adaptation_studio.views.results import Exports, bench_notices
 from adaptation_studio.views.widgets import Html, box
@@ -22,8 +26,9 @@ _SWITCHES = {
     "engine": ("Engine", {"exact": "Exact", "simulate": "Simulated"}),
 }
 _INTRODUCTION = (
-    "The truth moves a little with every task. Should a learner keep its old data, or let it go? "
-    "Each cell is one world, and its colour says who wins. Click one to watch it unfold."
+    "The truth drifts a little with every task. Should a learner keep all its old data (JTL), or "
+    "use the current task alone (ITL)? Each cell is one world: in blue ones keeping wins, and in "
+    "orange ones it loses. Click a cell to watch it unfold."
 )
 _TERMS = (
     ("drift", "is how far the true rule, the teacher, moves between tasks."),
@@ -50,16 +55,17 @@ class DriftTab(pn.viewable.Viewer):
         self._presets = Html(page, actions={"preset": bench.choose_preset, **actions})
         self._maps, self._windows = PlotCards(page, self._pick), PlotCards(page)
         self._paths, self._equations = PlotCards(page), Html(page)
+        self._heat_maps: list[Chart] = []
         self._cell = Html(page, kind="section")
         self._exports = Exports(page, "of the diagram"), Exports(page, "of the trajectories")
         self._layout = box(
             "stack",
-            Html(page, '<h2 class="unseen">Drift</h2>' + markup.paragraphs(_INTRODUCTION, "intro")),
+            introduction(page, "drift", _INTRODUCTION),
             self._presets,
             controls(page, bench, [key for key in _SLIDERS if key in keys], "sliders"),
             bench_notices(bench),
             self._maps,
-            Html(page, markup.definitions(_TERMS)),
+            Html(page, markup.definitions(_TERMS) + markup.paragraphs(STATEMENT, "small under")),
             self._windows,
             self._equations,
             *(
@@ -101,11 +107,17 @@ class DriftTab(pn.viewable.Viewer):
     def _draw_diagram(self) -> None:
         outcome = self._bench.outcome
         charts = phase.charts(outcome.request, outcome.tables) if outcome else []
-        self._maps.show(outcome, [chart for chart in charts if chart.scale])
+        self._heat_maps = [chart for chart in charts if chart.scale]
+        self._draw_maps()
         self._windows.show(outcome, [chart for chart in charts if not chart.scale])
         self._exports[0].show(outcome)
 
+    def _draw_maps(self) -> None:
+        marked = [with_cell(chart, self._bench.cell.settings) for chart in self._heat_maps]
+        self._maps.show(self._bench.outcome, marked)
+
     def _draw_cell(self) -> None:
+        self._draw_maps()
         outcome = self._bench.cell.outcome
         charts = trajectory_charts.charts(outcome.request, outcome.tables) if outcome else []
         self._paths.show(outcome, charts)

@@ -8,11 +8,12 @@ import panel as pn
 from adaptation_core.evidence.archive import MAX_BUNDLE_BYTES
 from adaptation_core.evidence.replay import Replay, replay
 from adaptation_core.evidence.timeline import timeline
-from adaptation_core.tables.markup import table_html
+from adaptation_core.tables.markup import scrolling, table_html
 from adaptation_core.tables.table import select, take
 from adaptation_core.wording import plural
 from adaptation_studio.state.page import Page
 from adaptation_studio.views import markup
+from adaptation_studio.views.frame import introduction
 from adaptation_studio.views.notebooks import Notebooks
 from adaptation_studio.views.results import Exports
 from adaptation_studio.views.studies import Studies
@@ -53,9 +54,7 @@ class EvidenceTab(pn.viewable.Viewer):
         )
         self._layout = box(
             "stack",
-            Html(
-                page, '<h2 class="unseen">Evidence</h2>' + markup.paragraphs(_INTRODUCTION, "intro")
-            ),
+            introduction(page, "evidence", _INTRODUCTION),
             box("columns", self._tasks, self._timeline),
             self._exports,
             Studies(page),
@@ -79,7 +78,9 @@ class EvidenceTab(pn.viewable.Viewer):
         self._tasks.text = markup.heading("The lesson's held-out tasks", _FREEZING)
         if statuses := page.lesson.statuses():
             shown = select(statuses.where(split="held-out"), "task", "evidence", "reason")
-            self._tasks.text += table_html(shown, "The status of each task")
+            self._tasks.text += table_html(
+                shown, "Each task's status", headers={"reason": "Because"}
+            )
         lines = page.ledger.lines
         skipped = max(0, len(lines) - _LATEST)
         events = take(timeline(lines[skipped:], skipped + 1), slice(None, None, -1))
@@ -91,10 +92,7 @@ class EvidenceTab(pn.viewable.Viewer):
         lead = f"{plural(len(lines), 'event')}, the latest first, with times in UTC."
         self._timeline.text = markup.heading(
             "Timeline", lead if lines else "Nothing is recorded yet."
-        ) + (
-            '<div class="scroll" role="region" tabindex="0" aria-label="Timeline">'
-            f'<ol class="timeline">{items}</ol></div>'
-        ) * bool(lines)
+        ) + scrolling(f'<ol class="timeline">{items}</ol>', "Timeline") * bool(lines)
 
     def _replay(self, name: str, content: bytes) -> None:
         def told(result: Replay) -> None:

@@ -60,6 +60,19 @@ def navigation(page: Page, lessons: Callable[[], None] | None) -> Html:
     return html
 
 
+def introduction(page: Page, tab: str, text: str) -> Html:
+    """A tab's opening words, which make room for a guided lesson."""
+    html = Html(page)
+
+    def draw(*_: object) -> None:
+        words = "" if "lesson" in page.link else markup.paragraphs(text, "intro")
+        html.text = f'<h2 class="unseen">{links.TABS[tab]}</h2>{words}'
+
+    page.param.watch(draw, "link")
+    draw()
+    return html
+
+
 def notices(page: Page) -> Html:
     """What was wrong with the link or the course file, and with the ledger."""
     html = Html(page)

@@ -1,0 +1,132 @@
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+AXE = "axe-core@4.14.1"
+COURSE = Path(__file__).parents[2] / "docs" / "example-course.toml"
+FOCUSED = """() => {
+  let node = document.activeElement;
+  while (node.shadowRoot?.activeElement) node = node.shadowRoot.activeElement;
+  const style = getComputedStyle(node.closest(".drop") ?? node);
+  const name = node.getAttribute("aria-label") ?? node.labels?.[0]?.textContent ?? node.textContent;
+  return { name: name.trim(), tag: node.tagName, outlined: style.outlineStyle != "none" };
+}"""
+
+
+@pytest.fixture(scope="session")
+def axe(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("axe")
+    subprocess.run([shutil.which("npm"), "pack", AXE], cwd=folder, check=True, capture_output=True)
+    with tarfile.open(next(folder.glob("*.tgz"))) as package:
+        return package.extractfile("package/axe.min.js").read().decode()
+
+
+def tour(studio):
+    """Unfold everything, and pause on each view."""
+    studio.visit("technical=1&lesson=hurt&step=1")
+    for name in ("zero", "Open linear-far", "More settings", "Compare configurations"):
+        studio.click(name)
+    studio.click("Table of Error on linear-far")
+    studio.click("Pin this run")
+    expect(studio.page.get_by_role("region", name="Pinned runs")).to_be_visible()
+    yield "Adapt"
+    studio.click("Share")
+    studio.sees("Share this view")
+    yield "Share"
+    studio.click("Close")
+    studio.click("Leave the lesson")
+    studio.tab("Drift")
+    for name in (
+        "Long windows go stale",
+        "More drift settings",
+        "Show the sweep over widths and rates",
+    ):
+        studio.click(name)
+    studio.sees("NTP at width 1,024")
+    yield "Drift"
+    studio.tab("Your data")
+    studio.click("Try many sensors")
+    studio.click("Split and support")
+    studio.sees("Error over 72")
+    yield "Many sensors"
+    studio.click("Try one sensor over time")
+    studio.sees("Error against window")
+    yield "A stream"
+    studio.tab("Evidence")
+    studio.click("Change the plan")
+    studio.click("Declare it for 50 new synthetic tasks")
+    studio.page.get_by_role("button", name="Run it, once").click()
+    studio.sees("This confirmatory result")
+    studio.enter("Repeats", "none")
+    expect(studio.page.get_by_role("alert")).to_be_visible()
+    yield "Evidence"
+
+
+def findings(studio, axe):
+    studio.page.evaluate(f"window.axe || (() => {{ {axe} }})()")
+    violations = studio.page.evaluate("axe.run({ preload: false }).then((r) => r.violations)")
+    return [
+        (rule["id"], [node["html"][:120] for node in rule["nodes"][:3]])
+        for rule in violations
+        if rule["impact"] in ("serious", "critical")
+    ]
+
+
+@pytest.mark.parametrize(("width", "theme"), [(390, "dark"), (700, "light")])
+def test_no_view_has_a_serious_finding_or_scrolls_sideways(host, new_tab, axe, width, theme):
+    studio = new_tab(host(), width, color_scheme=theme, reduced_motion="reduce")
+    for view in tour(studio):
+        expect(studio.page.locator("html")).to_have_attribute("data-theme", theme)
+        assert findings(studio, axe) == [], view
+        assert studio.page.evaluate("document.documentElement.scrollWidth") <= width, view
+
+
+def test_the_assignment_has_no_serious_finding(serve, new_tab, axe):
+    studio = new_tab(serve(COURSE.read_text(encoding="utf-8"))).visit()
+    studio.enter("Your identifier", "s1")
+    studio.click("Draw my tasks")
+    expect(studio.button("Open assigned-1")).to_be_visible()
+    assert findings(studio, axe) == []
+
+
+def test_the_main_flow_works_by_keyboard_alone_with_visible_focus(studio):
+    keyboard = studio.visit().page.keyboard
+
+    def reach(name, key="Tab"):
+        for _ in range(80):
+            focused = studio.page.evaluate(FOCUSED)
+            if focused["tag"] != "BODY":
+                assert focused["name"] and focused["outlined"], focused
+                if focused["name"] == name:
+                    return
+            keyboard.press(key)
+        pytest.fail(f"The keyboard never reaches {name}.")
+
+    reach("Updates")
+    keyboard.press("End")
+    studio.sees("After 10 updates: zero is at")
+    reach("Open curved-strong")
+    keyboard.press("Enter")
+    studio.sees("Error on curved-strong")
+    assert studio.page.evaluate(FOCUSED)["name"] == "Show curved-strong"
+    reach("Download bundle")
+    with studio.page.expect_download():
+        keyboard.press("Space")
+    reach("Adapt", "Shift+Tab")
+    keyboard.press("ArrowRight")
+    studio.sees("Mean of each task: N = 100")
+    reach("Duration, exact value")
+    keyboard.type("250\n")
+    studio.sees("Mean of each task: N = 250")
+    reach("Drift", "Shift+Tab")
+
+
+def test_the_theme_can_be_switched_and_is_kept(studio):
+    studio.visit().click("Dark")
+    expect(studio.button("Dark")).to_have_attribute("aria-pressed", "true")
+    expect(studio.reload().button("Dark")).to_have_attribute("aria-pressed", "true")
+    assert studio.plot("Error on", "plot.left[0].major_label_text_color") == "#e3e7ec"

@@ -1,0 +1,177 @@
+import csv
+import re
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect
+
+from adaptation_core import Workspace
+from browser.driving import Studio, served
+
+AXIS = "[plot.y_range.start, plot.y_range.end]"
+# The first digits of each held-out task's zero-update errors and floor, to four and three places.
+SEALED_NUMBERS = (
+    "0.7939 0.07062 0.0706 2.563 4.778 4.7776 0.7444 0.7443 0.2619 0.2618 1.758 1.7578 1.468 "
+    "1.4679 0.1129 0.1128 1.016"
+).split()
+
+
+def status(studio):
+    return studio.button(re.compile("Status:"))
+
+
+def test_a_task_is_opened_and_stays_so_after_a_freeze_and_a_reload(studio, tmp_path):
+    studio.visit().sees("Error on train-3")
+    expect(status(studio)).to_have_text("4 sealed · 0 opened")
+    studio.click("Open linear-far")
+    studio.sees("Before any update: zero 2.56, maml 4.78.")
+    studio.sees("1 of 10 values clipped")
+    studio.sees("1 of 40 values clipped")
+    studio.click("Freeze these settings")
+    expect(status(studio)).to_have_text("3 sealed · 1 opened · frozen")
+
+    studio.reload().sees("Error on linear-far")
+    expect(studio.button("Show linear-far")).to_be_visible()
+    with studio.download("Download table", tmp_path).open() as file:
+        evidence = {row["task"]: row["evidence"] for row in csv.DictReader(file)}
+    assert evidence == {f"train-{n}": "training" for n in (1, 2, 3)} | {"linear-far": "development"}
+    bundle = studio.download("Download bundle", tmp_path)
+    assert Workspace(tmp_path / "elsewhere").replay(bundle).matches
+    assert len(studio.origins) == 1
+
+
+def test_an_opened_task_outlasts_the_server_and_shows_in_the_commands(new_tab, workspace):
+    with served(workspace) as address:
+        studio = new_tab(address).visit()
+        studio.click("Open curved-mild")
+        studio.sees("Error on curved-mild")
+        studio.page.close()
+    assert Workspace(workspace).tasks().where(task="curved-mild")["evidence"][0] == "development"
+    Workspace(workspace).curves(open=["linear-near"])
+    with served(workspace) as address:
+        studio = new_tab(address).visit()
+        expect(status(studio)).to_have_text("2 sealed · 2 opened")
+        studio.page.close()
+
+
+def test_nothing_about_a_sealed_task_reaches_the_browser(serve, new_tab, tmp_path):
+    studio, received = new_tab(serve()), []
+    studio.page.on("websocket", lambda socket: socket.on("framereceived", received.append))
+    studio.visit("task=linear-far&open=linear-far&technical=1").sees("linear-far is not open")
+    studio.sees("Unknown setting 'open'")
+    studio.tab("Evidence")
+    bundle = zipfile.ZipFile(studio.download("Download bundle of the Adapt tab", tmp_path))
+    studio.tab("Adapt")
+
+    def leaks():
+        texts = [frame for frame in received if isinstance(frame, str)] + [studio.page.content()]
+        texts += [bundle.read(name).decode() for name in bundle.namelist()]
+        script = "() => [...Bokeh.documents[0].all_models].map(m => Array.from(m.data?.y ?? []))"
+        everything = " ".join([*texts, str(studio.page.evaluate(script))])
+        return [n for n in SEALED_NUMBERS if re.search(rf"(?<![\d.]){re.escape(n)}", everything)]
+
+    # Rings of the error surface are arbitrary numbers, so only outcomes that appear anew count.
+    assert set(leaks()) <= {"1.016", "1.468", "0.2618", "0.1128", "0.1129"}
+    assert not [frame for frame in received if re.search(r"4\.778|2\.563|1\.016\b", str(frame))]
+    studio.click("Open linear-far")
+    studio.sees("Error on linear-far")
+    assert {"2.563", "4.778"} <= set(leaks())
+
+
+def test_the_axis_is_0_to_4_whatever_happens(studio):
+    studio.visit("inner_rate=900&outer_updates=0&budgets=0,1,500").sees("stability limit")
+    studio.sees("4 of 6 values clipped")
+    expect(studio.page.get_by_role("cell", name="▲ diverged")).to_have_count(2)
+    assert studio.plot("Error on", AXIS) == [0, 4]
+    box = studio.page.locator(".bk-Plot").nth(1).bounding_box()
+    studio.page.mouse.move(box["x"] + 200, box["y"] + 100)
+    studio.page.mouse.down()
+    studio.page.mouse.move(box["x"] + 100, box["y"] + 200)
+    studio.page.mouse.up()
+    studio.page.mouse.wheel(0, -300)
+    studio.enter("Update size (inner rate)", "0.01")
+    studio.sees("0 of 6 values clipped")
+    assert studio.plot("Error on", AXIS) == [0, 4]
+
+
+def test_the_link_holds_the_settings_and_a_bad_one_gets_a_notice(studio):
+    studio.visit("inner_rate=1&outer_rate=fast&budgets=3,7&updates=7")
+    studio.sees("outer_rate must be a number above 0, up to 1,000, not 'fast'.")
+    studio.sees("After 7 updates: zero")
+    expect(studio.page).to_have_url(re.compile(r"\?inner_rate=1&budgets=0,3,7&updates=7$"))
+    studio.page.get_by_role("slider", name="Meta-training steps").press("ArrowRight")
+    expect(studio.page).to_have_url(re.compile("outer_updates=41"))
+    studio.click("Share")
+    expect(studio.page.get_by_role("textbox", name="Link")).to_have_value(studio.page.url)
+
+
+def test_a_bad_setting_gets_one_message_and_the_old_value_comes_back(studio):
+    studio.visit().click("More settings")
+    for label, text, message, old in [
+        ("Update size (inner rate)", "abc", "inner_rate must be a number", "0.4"),
+        ("Meta-training steps", "1e9", "outer_updates must be a whole number from 0 to", "40"),
+        ("Support inputs", "0.25,0.5", "support and query overlap at 0.25", "-0.75,0.75"),
+    ]:
+        studio.enter(label, text)
+        expect(studio.page.get_by_role("alert")).to_contain_text(message)
+        expect(studio.page.get_by_role("textbox", name=label)).to_have_value(old)
+    studio.page.get_by_role("checkbox", name="reptile").check()
+    studio.sees("reptile is at")
+    expect(studio.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_play_and_step_move_the_budget(studio):
+    studio.visit().click("Step")
+    studio.sees("After 2 updates: zero is at")
+    studio.click("Play")
+    studio.sees("After 0 updates: zero is at")
+    studio.sees("After 10 updates: zero is at")
+    expect(studio.button("Play")).to_be_visible()
+
+
+def test_pinned_runs_stack_and_are_counted(studio, tmp_path):
+    studio.visit().click("Open linear-near")
+    studio.sees("Error on linear-near")
+    studio.click("Compare configurations")
+    studio.enter("Label (optional)", "<i>slow</i>")
+    studio.click("Pin this run")
+    studio.enter("Update size (inner rate)", "0.8")
+    studio.sees("After 2 configurations tried")
+    studio.click("Pin this run")
+    expect(studio.page.get_by_role("cell", name="<i>slow</i>")).to_have_count(2)
+    with studio.download("Download table of the comparison", tmp_path).open() as file:
+        runs = {(row["label"], row["inner_rate"]) for row in csv.DictReader(file)}
+    assert runs == {("<i>slow</i>", "0.4"), ("run 2", "0.8")}
+
+
+def test_a_saved_image_carries_its_identifier_status_and_clipped_count(studio, tmp_path):
+    studio.visit().click("Open linear-far")
+    image = ElementTree.parse(studio.download("Save Error on linear-far as SVG", tmp_path))
+    words = " ".join(image.getroot().itertext())
+    assert Workspace().curves().config_id in words
+    assert "Evidence: development" in words
+    assert "1 of 10 values clipped" in words
+    picture = studio.download("Save Error on linear-far as PNG", tmp_path).read_bytes()
+    assert picture.startswith(b"\x89PNG")
+    assert int.from_bytes(picture[16:20]) == 1040
+
+
+@pytest.mark.parametrize("spoil", ["edited", "unwritable"])
+def test_a_ledger_that_cannot_record_reveals_nothing(spoil, serve, new_tab, workspace):
+    Workspace(workspace).freeze()
+    if spoil == "edited":
+        ledger = workspace / "ledger.jsonl"
+        ledger.write_text(ledger.read_text().replace("freeze", "export"))
+    else:
+        (workspace / "ledger.lock").unlink(missing_ok=True)
+        (workspace / "ledger.lock").mkdir()
+    studio: Studio = new_tab(serve()).visit()
+    studio.click("Open linear-near")
+    expect(studio.page.get_by_role("alert")).to_contain_text("nothing new is revealed")
+    studio.sees("Error on train-3")
+    if spoil == "edited":
+        expect(status(studio)).to_have_text("Ledger damaged")
+        studio.tab("Evidence")
+        studio.click("Recover")
+        expect(status(studio)).to_have_text("4 unknown · 0 opened")

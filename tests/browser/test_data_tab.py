@@ -1,0 +1,126 @@
+import csv
+import io
+import re
+
+import numpy as np
+import openpyxl
+from playwright.sync_api import expect
+
+from adaptation_core import Workspace
+
+UPLOAD = "Choose or drop a file"
+HOSTILE = ["<img src=x onerror=document.title=1>", "=1+1", "**bold**", "$$x^2$$"]
+
+
+def sensors(names, rows=8):
+    """Synthetic readings, as rows under a header."""
+    random = np.random.default_rng(0)
+    table = [["sensor", "raw", "reference"]]
+    for name in names:
+        x = random.uniform(0, 50, rows).round(2)
+        y = (random.uniform(0.5, 1.5) * x + random.normal(0, 1, rows)).round(2)
+        table += [[name, a, b] for a, b in zip(x.tolist(), y.tolist(), strict=True)]
+    return table
+
+
+def as_csv(table, **dialect):
+    buffer = io.StringIO()
+    csv.writer(buffer, **dialect).writerows(table)
+    return buffer.getvalue().encode()
+
+
+def test_a_file_is_checked_then_gives_the_commands_numbers(studio, tmp_path):
+    table = sensors("abcdefgh")
+    (tmp_path / "clean.csv").write_bytes(as_csv(table))
+    expected = Workspace(tmp_path / "other").curves(
+        {"initializations": "zero,maml,pooled,uncalibrated", "held_out": "c,d"},
+        data=tmp_path / "clean.csv",
+        columns={"task": "sensor", "x": "raw", "y": "reference"},
+        open=["c"],
+    )
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in [["Field trial"], [], *table, ["a", "NA", 3]]:
+        book.active.append(row)
+    book.save(saved)
+
+    studio.visit("tab=data&data.held_out=c,d")
+    studio.sees("never leaves this browser" if studio.is_static else "on this computer")
+    studio.upload(UPLOAD, "trial.xlsx", saved.getvalue())
+    studio.sees("Held out 2 of 8 tasks")
+    studio.sees(re.compile("Dropped 1"))
+    studio.click("Use this split")
+    studio.sees("Error over 6 training tasks")
+    studio.click("Open c")
+    studio.sees("Error on c")
+    studio.sees(expected.config_id)
+    assert Workspace().replay(studio.download("Download bundle", tmp_path)).matches
+    assert len(studio.origins) == 1
+
+
+def test_a_new_split_does_not_spend_a_sealed_task_unasked(studio):
+    studio.visit("tab=data&data.held_out=c")
+    studio.upload(UPLOAD, "a.csv", as_csv(sensors("abcd"), delimiter=";"))
+    studio.click("Use this split")
+    studio.sees("Error over 3 training tasks")
+    studio.click("Split and support")
+    studio.enter("Held-out tasks", "a")
+    expect(studio.page.get_by_role("alert")).to_contain_text("would train on c")
+    studio.click("Open c and train")
+    studio.sees("a is development evidence: it was trained on.")
+
+
+def test_names_that_look_like_markup_or_formulas_stay_text(studio, tmp_path):
+    table = sensors([*HOSTILE, "plain"])
+    table[0][1] = "$$<b>raw</b>$$"
+    studio.visit("tab=data").upload(UPLOAD, "<u>x</u>.csv", as_csv(table))
+    studio.sees("<u>x</u>.csv has 40 rows")
+    studio.click("Use this split")
+    studio.click(re.compile("^Open "))
+    studio.sees("No longer a fair test")
+    for name in HOSTILE:
+        studio.page.get_by_role("combobox", name="One task").select_option(name)
+        studio.sees(f"Error on {name}")
+    assert studio.page.locator("img, u").count() == 0
+    assert studio.page.title() == "Adaptation Studio"
+    with studio.download("Download table", tmp_path).open() as file:
+        assert "'=1+1" in {row["task"] for row in csv.DictReader(file)}
+
+
+def test_the_examples_run_and_download_as_templates(studio, tmp_path):
+    studio.visit("tab=data").click("Try one sensor over time")
+    studio.sees("Error against window")
+    studio.sees("is a tuning score and not a result")
+    studio.click("Open held-out")
+    studio.sees("later periods of this one record")
+    assert Workspace().replay(studio.download("Download bundle of the stream", tmp_path)).matches
+    template = studio.download("Download as a template: many sensors", tmp_path)
+    studio.upload(UPLOAD, template.name, template.read_bytes())
+    studio.click("Use this split")
+    studio.sees("Error over 72 training tasks")
+    studio.tab("Evidence")
+    studio.click("Declare it for my file's sealed tasks")
+    studio.click(re.compile("Run it, once"))
+    studio.sees(re.compile("This confirmatory result.*over 24 tasks"))
+
+
+def test_a_file_that_cannot_be_read_gets_a_message(studio):
+    studio.visit("tab=data").upload(UPLOAD, "empty.csv", b"")
+    expect(studio.page.get_by_role("alert")).to_contain_text("empty")
+    table = sensors("abcd")
+    table[5][2] = "twelve"
+    studio.upload(UPLOAD, "words.csv", as_csv(table))
+    expect(studio.page.get_by_role("alert")).to_contain_text(re.compile("6.*reference.*twelve"))
+    studio.enter("Missing marker", "twelve")
+    expect(studio.button("Use this split")).to_be_visible()
+
+
+def test_the_served_app_takes_uploads_up_to_the_limit(serve, new_tab, tmp_path):
+    table = [[*row, "x" * 2400] for row in sensors("abcd", rows=5000)]
+    (tmp_path / "large.csv").write_bytes(as_csv(table))
+    (tmp_path / "larger.csv").write_bytes(as_csv(table + table[1:2000]))
+    assert 45e6 < (tmp_path / "large.csv").stat().st_size < 50e6
+    studio = new_tab(serve()).visit("tab=data")
+    studio.page.get_by_label(UPLOAD).set_input_files(tmp_path / "larger.csv")
+    expect(studio.page.get_by_role("alert")).to_contain_text("larger than the limit of 50 MB")
+    studio.page.get_by_label(UPLOAD).set_input_files(tmp_path / "large.csv")
+    studio.sees("large.csv has 20,000 rows")

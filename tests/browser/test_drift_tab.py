@@ -1,0 +1,88 @@
+import csv
+import math
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from adaptation_core import Workspace
+
+CELLS = "Object.fromEntries(Object.entries(plot.renderers[0].data_source.data).map(([k, v]) => [k, [...v]]))"
+
+
+def point_at(studio, title, drift, upward):
+    """Where on the screen a place in a diagram is."""
+    return studio.plot(
+        title,
+        f"""(view => {{
+          view.el.scrollIntoView({{block: "center"}});
+          const box = view.el.getBoundingClientRect();
+          return [box.x + view.frame.x_scale.compute({math.log10(drift)}),
+                  box.y + view.frame.y_scale.compute({math.log10(upward)})];
+        }})(Bokeh.index.find_one(plot))""",
+    )
+
+
+def test_cells_sit_where_they_belong_and_a_click_shows_their_trajectories(studio, tmp_path):
+    studio.visit("tab=drift&drift.durations=10,100,1000&drift.drifts=0.0001,0.01,1")
+    title = "JTL against restarting"
+    cells = studio.plot(title, CELLS)
+    assert sorted(set(cells["left"])) == pytest.approx([-5, -3, -1])
+    assert sorted(set(cells["top"])) == pytest.approx([1.5, 2.5, 3.5])
+    studio.sees("The last 3 tasks")
+    x, y = point_at(studio, title, 0.01, 1000)
+    studio.page.mouse.move(x, y)
+    studio.sees("N = 1,000, W = 100, σ² = 0.01: loses by 0.0786")
+    studio.page.mouse.click(x, y)
+    studio.sees("Mean of each task: N = 1,000, σ² = 0.01")
+    expect(studio.page).to_have_url(re.compile("cell.duration=1000&cell.drift=0.01"))
+    for subject in ("diagram", "trajectories"):
+        bundle = studio.download(f"Download bundle of the {subject}", tmp_path)
+        assert Workspace().replay(bundle).matches
+
+
+def test_presets_reach_the_window_views_and_the_stored_rows(studio):
+    studio.visit("tab=drift").click("Long windows go stale")
+    for title in ("N = 500, against restarting", "W* and the best window", "The cost of a window"):
+        studio.sees(title)
+    studio.sees("A window of 10 tasks beats restarting")
+    studio.reload().sees("A window of 10 tasks beats restarting")
+    studio.click("Scarce data: a window wins")
+    expect(studio.text("Mean of each task: N = 100, σ² = 0.01")).to_be_visible(timeout=120_000)
+    studio.sees("Cells within two standard errors")
+
+
+def test_an_unstable_rate_and_a_huge_grid_get_messages(studio):
+    studio.visit("tab=drift").enter("Learning rate", "1.6")
+    expect(studio.page.get_by_role("alert")).to_contain_text("1.488")
+    studio.visit("tab=drift&drift.engine=simulate&drift.durations=100000000")
+    expect(studio.page.get_by_role("alert")).to_contain_text("limit")
+
+
+def test_a_simulation_shows_progress_and_can_be_cancelled(studio, tmp_path):
+    slow = "drift.engine=simulate&drift.seeds=8&drift.tasks=30&drift.durations="
+    studio.visit(f"tab=drift&{slow}{1500 if studio.is_static else 40_000}")
+    expect(studio.page.get_by_role("progressbar")).to_be_visible()
+    studio.click("Cancel")
+    expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
+    expect(studio.page.get_by_role("progressbar")).to_have_count(0)
+    studio.click("More drift settings")
+    studio.enter("Durations", "5")
+    studio.sees("JTL against restarting")
+    bundle = studio.download("Download bundle of the diagram", tmp_path)
+    assert Workspace().replay(bundle, backend="numpy" if studio.is_static else "jax").matches
+    assert Workspace().replay(bundle, backend="jax" if studio.is_static else "numpy").matches
+
+
+def test_the_deep_sweep_shows_stored_and_runs_live(studio, tmp_path):
+    studio.visit("tab=drift").click("Show the sweep over widths and rates")
+    studio.sees("NTP at width 1,024, best rates")
+    studio.click("128")
+    studio.sees("μP at width 128, best rates")
+    with studio.download("Download table of the deep sweep", tmp_path).open() as file:
+        assert len(list(csv.DictReader(file))) == 2 * 2 * 6 * 15
+    studio.click("Run small widths now")
+    studio.sees("NTP at width 64, best rates")
+    assert (
+        Workspace().replay(studio.download("Download bundle of the deep sweep", tmp_path)).matches
+    )
