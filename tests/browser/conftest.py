@@ -1,10 +1,12 @@
 import contextlib
 import os
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
 from browser.driving import Studio, launch, served
+from browser.hosting import build, hosted
 
 
 @pytest.fixture(scope="session")
@@ -55,7 +57,30 @@ def serve(workspace, tmp_path, cleanup):
     return start
 
 
-@pytest.fixture(params=["serve"])
+@pytest.fixture(scope="session")
+def built_site(tmp_path_factory):
+    """The static site. Set ADAPTATION_STUDIO_SITE to test one that is already built."""
+    given = os.environ.get("ADAPTATION_STUDIO_SITE")
+    return Path(given) if given else build(tmp_path_factory.mktemp("built") / "site")
+
+
+@pytest.fixture
+def static_host(built_site, tmp_path_factory, cleanup):
+    """Host a copy of the static site on a sub-path, and return the server."""
+
+    def start(course=None):
+        return cleanup.enter_context(hosted(built_site, tmp_path_factory.mktemp("host"), course))
+
+    return start
+
+
+@pytest.fixture
+def publish(static_host):
+    """Host the static site, with a course file's text if one is given, and return its address."""
+    return lambda course=None: static_host(course).address
+
+
+@pytest.fixture(params=["serve", "publish"])
 def host(request):
     """Each way in which the page is delivered."""
     return request.getfixturevalue(request.param)

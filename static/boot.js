@@ -1,0 +1,72 @@
+// Part of index.html, so that it can say what is wrong even where no other file loads.
+(() => {
+  const built = JSON.parse(document.getElementById("built").textContent);
+  const page = document.documentElement;
+  const byId = (id) => document.getElementById(id);
+
+  function attempt(action) {
+    try {
+      return action();
+    } catch {
+      return undefined;
+    }
+  }
+
+  function fail(kind, detail = "") {
+    if (page.dataset.failure) return;
+    page.dataset.failure = kind;
+    byId(`failure-${kind}`).hidden = byId("failure").hidden = false;
+    byId("detail").textContent = detail.trim().split("\n").pop();
+    byId("retry").hidden = !["missing", "crashed"].includes(kind);
+    byId("retry").onclick = () => location.reload();
+  }
+
+  /** The first paint shows the course as it was built, and must not pass for an edited one. */
+  function fitFirstPaint(text) {
+    const phrase = /^(title|introduction)\s*=\s*(?:"""\n?([^]*?)"""|"([^\n]*?)")[ \t]*(#.*)?$/gm;
+    const parts = (source) => {
+      const [, top, tables] = source.replace(/\r\n?/g, "\n").match(/^([^]*?)(\n\s*\[[^]*)?$/);
+      const found = [...top.matchAll(phrase)].map(([, key, long, short]) => [key, long ?? short]);
+      const rest = (top.replace(phrase, "") + (tables ?? "")).replace(/^\s*#.*/gm, "");
+      return { ...Object.fromEntries(found), rest: rest.replace(/\s+/g, " ").trim() };
+    };
+    const [now, then] = [parts(text), parts(built.course)];
+    const isEdited = now.rest !== then.rest;
+    for (const key of ["title", "introduction"]) {
+      const isUnread = isEdited && now[key] === undefined && now.rest.includes(key);
+      if (isUnread || now[key]?.includes("\\")) byId(key).textContent = "";
+      else if (now[key] !== then[key]) byId(key).textContent = now[key] ?? built.standard[key];
+    }
+    document.title = byId("title").textContent || built.standard.title;
+    const isLinked = [...new URLSearchParams(location.search).keys()].length > 0;
+    byId("example").hidden = !(isEdited || isLinked);
+    byId("tabs").classList.toggle("unsure", isEdited || isLinked);
+    // An edit may have made one of the course's own training tasks a held-out one.
+    if (isEdited && built.has_own_tasks) for (const id of ["plots", "example"]) byId(id).remove();
+    byId("first-paint").classList.remove("unchecked");
+  }
+
+  async function fetchCourse() {
+    const response = await fetch("course.toml", { cache: "no-cache" });
+    const bytes = new Uint8Array(response.ok ? await response.arrayBuffer() : 0);
+    if (response.status >= 500) throw new Error(`the server answered ${response.status}`);
+    fitFirstPaint(new TextDecoder().decode(bytes));
+    return { bytes, status: response.status };
+  }
+
+  const theme = attempt(() => localStorage.getItem("adaptation-studio-theme"));
+  if (theme) page.dataset.theme = theme;
+  if (location.protocol === "file:") return fail("file");
+  if (self.origin === "null") return fail("sandbox");
+  if (!self.WebAssembly || !self.DecompressionStream) return fail("browser");
+
+  const course = fetchCourse().catch((error) => {
+    fail("missing", `course.toml: ${error.message}`);
+    return new Promise(() => {});
+  });
+  window.studio = { fail, attempt, course, scripts: built.scripts };
+  const shell = Object.assign(document.createElement("script"), { type: "module" });
+  shell.src = `${built.folder}/shell.js`;
+  shell.onerror = () => fail("missing", shell.src);
+  document.head.append(shell);
+})();

@@ -1,0 +1,77 @@
+// The build's two steps that need the site's own Python. It runs in Node, beside the app's scripts:
+//   node prepare.js snapshot   imports the libraries, and writes memory.raw and snapshot.json
+//   node prepare.js rehearse   starts the studio from that, and writes rehearse.json
+import fs from "node:fs";
+import { LIBRARIES, differ, startPython } from "./runtime.js";
+import { forgetful } from "./storage.js";
+import { startStudio } from "./studio.js";
+
+const job = JSON.parse(fs.readFileSync("job.json", "utf8"));
+const pack = fs.readFileSync("files.raw");
+const used = new Set();
+
+function read(path) {
+  const [size, start] = job.files[path];
+  used.add(path);
+  return pack.subarray(start, start + size);
+}
+
+const sizes = Object.entries(job.files).map(([path, [size]]) => [path, size]);
+const options = { indexURL: process.cwd(), lock: job.lock, files: { sizes, read } };
+
+function finish(report) {
+  fs.writeFileSync(`${process.argv[2]}.json`, JSON.stringify(report));
+  process.exit(0);
+}
+
+/** What is left in freed memory would not compress. Returns where the used memory ends. */
+function scrub(module) {
+  const end = () => module.HEAPU32[module._emscripten_get_sbrk_ptr() / 4];
+  const [top, taken] = [end(), []];
+  for (let size = 2 ** 20; size >= 16; size /= 2) {
+    for (let at; (at = module._malloc(size)) + size <= top || module._free(at); ) {
+      module.HEAPU8.fill(0, at, at + size);
+      taken.push(at);
+    }
+  }
+  taken.forEach((at) => module._free(at));
+  return end();
+}
+
+async function snapshot() {
+  const { python, fresh } = await startPython(options);
+  const module = python._module;
+  const tableLength = module.wasmTable.length;
+  const imported = JSON.parse(python.runPython(job.script));
+  const unlinked = imported.filter((path) => path.endsWith(".so") && !LIBRARIES.includes(path));
+  for (let at = tableLength; at < module.wasmTable.length; at++) {
+    if (module.wasmTable.get(at)) unlinked.push(`function ${at}`);
+  }
+  if (unlinked.length) throw new Error(`A snapshot cannot hold ${unlinked.join(", ")}.`);
+  for (const name in python.loadedPackages) delete python.loadedPackages[name];
+  const end = scrub(module);
+  const bytes = python.makeMemorySnapshot();
+  differ(bytes, fresh);
+  fs.writeFileSync("memory.raw", bytes.subarray(0, bytes.length - module.HEAPU8.length + end));
+  finish(imported);
+}
+
+async function rehearse() {
+  globalThis.XMLHttpRequest = class {}; // Panel imports it, and Node has none.
+  const { python } = await startPython({ ...options, snapshot: fs.readFileSync("memory.raw") });
+  startStudio(python, {
+    ...forgetful,
+    ...job.opening,
+    post(kind, text) {
+      if (kind === "document") finish({ used: [...used], document: text });
+      if (kind === "crashed") throw new Error(text);
+    },
+  });
+}
+
+// Node would print the line at fault, which in Pyodide is a megabyte long.
+process.on("uncaughtException", (error) => {
+  console.error(error.stack ?? error);
+  process.exit(1);
+});
+await { snapshot, rehearse }[process.argv[2]]();

@@ -1,0 +1,69 @@
+"""index.html, which shows the first screen's real plots before Python has started."""
+
+import json
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+from string import Template
+
+from adaptation_core.adaptation.charts import curve_chart
+from adaptation_core.adaptation.lesson import LESSON
+from adaptation_core.adaptation.task_charts import fit_chart, surface_chart
+from adaptation_core.charts.chart import Chart
+from adaptation_core.charts.svg import render_svg
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.exposure import Admission
+from adaptation_core.evidence.ledger import Ledger
+from adaptation_core.requests import Source
+from adaptation_core.steps import finish
+from adaptation_studio.course import Course, read_course
+from adaptation_studio.links import TABS
+
+_PLOT_WIDTH = 376
+
+
+def first_charts(course: Course) -> list[Chart]:
+    """The Adapt tab's three charts, on the last training task. No held-out task takes part."""
+    training = [formula for formula in course.formulas() if formula.split == "train"]
+    request = Source(training).request("curves", course.settings)
+    ledger, admission = Ledger(), Admission(Ledger())
+    admission.admit(request.data, request.config_id, ())
+    ledger.absorb(ledger.compose(admission.drafts))
+    outcome = finish(gate.training_only(request, ledger))
+    request, task = outcome.request, outcome.request.data.tasks[-1]
+    updates = max(budget for budget in course.settings.budgets if budget <= 1)
+    return [
+        fit_chart(request, outcome.tables, task, updates),
+        curve_chart(request, outcome.table, task.name, updates),
+        surface_chart(request, outcome.tables, task, updates),
+    ]
+
+
+def index_page(
+    static: Path, course_file: bytes, stylesheet: str, folder: str, scripts: Sequence[str]
+) -> bytes:
+    """The page. It needs no other file to draw itself or to say what went wrong."""
+    course, standard = read_course(course_file), Course()
+    built = {
+        "folder": folder,
+        "scripts": [f"{folder}/{name}" for name in scripts],
+        "course": course_file.decode("utf-8-sig", "replace"),
+        "standard": {"title": standard.title, "introduction": standard.introduction},
+        "has_own_tasks": course.tasks != LESSON,
+    }
+    plots = (
+        f"<figure>{render_svg(chart, width=_PLOT_WIDTH, on_paper=False)}"
+        f'<figcaption class="summary">{escape(chart.summary)}</figcaption></figure>'
+        for chart in (first_charts(course) if "adapt" in course.tabs else [])
+    )
+    page = Template((static / "index.html").read_text(encoding="utf-8"))
+    return page.substitute(
+        title=escape(course.title),
+        introduction=escape(course.introduction),
+        tabs="".join(f"<span>{TABS[tab]}</span>" for tab in course.tabs),
+        plots="".join(plots),
+        folder=folder,
+        style=stylesheet + (static / "first-paint.css").read_text(encoding="utf-8"),
+        built=json.dumps(built).replace("<", "\\u003c"),
+        boot=(static / "boot.js").read_text(encoding="utf-8"),
+    ).encode()

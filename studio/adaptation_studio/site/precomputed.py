@@ -1,0 +1,32 @@
+"""Runs that would take a browser minutes, which the build computes for it."""
+
+from functools import partial
+from pathlib import Path
+
+from adaptation_core.drift.presets import PRESETS
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.stored import stored_bytes
+from adaptation_core.experiment import Request
+from adaptation_core.identifiers import source_id
+from adaptation_core.steps import finish
+from adaptation_studio.site.tools import Files, Say, cached
+
+
+def precomputed(say: Say) -> Files:
+    """The simulated presets' diagrams and trajectories, each in a file named by its `config_id`."""
+    files = {}
+    for preset in PRESETS:
+        if preset.settings().engine == "simulate":
+            runs = {"phase": preset.settings(), "trajectory": preset.trajectory()}
+            for experiment, settings in runs.items():
+                request = Request(experiment, settings, backend="jax")
+                name = f"run-{source_id()}-{request.config_id}"
+                folder = cached(name, partial(_compute, request, say))
+                files[f"{request.config_id}.json"] = (folder / "run.json").read_bytes()
+    return files
+
+
+def _compute(request: Request, say: Say, folder: Path) -> None:
+    say(f"Simulating a preset's {request.experiment} ahead of time")
+    (run,) = finish(gate.evaluate([request])).runs
+    (folder / "run.json").write_bytes(stored_bytes(run))
