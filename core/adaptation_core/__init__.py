@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from adaptation_core.errors import InputError, LedgerError, StudioError
 
 if TYPE_CHECKING:
-    from adaptation_core.drift.formula import window_formula
+    from adaptation_core.drift.formula import WindowFormula, window_formula
     from adaptation_core.evidence.replay import Replay
     from adaptation_core.tables.table import Table
     from adaptation_core.workspace import Result, Workspace
@@ -22,6 +22,7 @@ __all__ = [
     "Result",
     "StudioError",
     "Table",
+    "WindowFormula",
     "Workspace",
     "window_formula",
 ]
@@ -31,6 +32,7 @@ _HOMES = {
     "Replay": "evidence.replay",
     "Result": "workspace",
     "Table": "tables.table",
+    "WindowFormula": "drift.formula",
     "Workspace": "workspace",
     "window_formula": "drift.formula",
 }

@@ -7,7 +7,8 @@ write a module with an `EXPERIMENT` and name it in `_MODULES`.
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from adaptation_core.charts.chart import Chart
 from adaptation_core.errors import InputError
@@ -38,6 +39,12 @@ _MODULES = {
 }
 
 
+def check_backend(name: object) -> None:
+    """Refuse what is not the name of a backend."""
+    if name not in get_args(Backend):
+        raise InputError(f"backend must be numpy or jax, not {quote(name)}.")
+
+
 @dataclass(frozen=True)
 class Request:
     """What to compute. The backend changes the speed and never, beyond rounding, a number.
@@ -53,7 +60,10 @@ class Request:
     label: str = ""
     cache: Any = field(default_factory=dict, compare=False)
 
-    @property
+    def __post_init__(self) -> None:
+        check_backend(self.backend)
+
+    @cached_property
     def config_id(self) -> str:
         """The identifier of the settings and the data."""
         return config_id(self.experiment, self.settings.values(), self.data.fingerprint)
@@ -64,19 +74,26 @@ class Findings(NamedTuple):
 
     `claim` is one sentence on what the tables support. Where the data has tasks, the gate adds
     what only the ledger knows.
+
+    Data can be in any units, so `sizes` gives, by column, the size of the terms that its numbers
+    were summed from, which is what their rounding grows with. Without it that size is at least 1.
+    `is_unstable` says that the settings amplify rounding, so that backends need not agree.
     """
 
     tables: Mapping[str, Table]
     claim: str
     notices: tuple[str, ...] = ()
+    sizes: Mapping[str, Any] | None = None
+    is_unstable: bool = False
 
 
 class Experiment(NamedTuple):
     """`compute` is a pure function of its request; `charts` draws what it returned.
 
-    Replay accepts a number within `tolerance`, relative to its size, or within `floor` of it.
+    Replay accepts a number within `tolerance` times itself plus `floor` times its column's size.
     `shown` names the main table's columns that a terminal has room for. `choice` is what the gate
     records before it opens a task, and `review` qualifies the findings by what the ledger holds.
+    `tables` names the tables, so that a wrong name can be refused before a task is spent.
     """
 
     title: str
@@ -88,6 +105,7 @@ class Experiment(NamedTuple):
     floor: float = 1e-12
     choice: Callable[[Findings], dict[str, Any]] | None = None
     review: "Callable[[Request, Findings, Ledger], Findings] | None" = None
+    tables: tuple[str, ...] = ()
 
 
 def experiment_names() -> list[str]:

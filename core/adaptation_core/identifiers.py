@@ -29,11 +29,11 @@ def _encode(value: Any) -> bytes:
     if isinstance(value, str):
         tag, body = b"t", value.encode("utf-8", "surrogatepass")
     elif isinstance(value, np.ndarray):
-        tag, body = b"a", (value.astype(np.float64) + 0.0).astype("<f8").tobytes()
+        tag, body = b"a", np.add(value, 0.0, dtype=np.float64).astype("<f8", copy=False).tobytes()
+    elif isinstance(value, (list, tuple)):
+        tag, body = b"l", b"".join(map(_encode, value))
     elif isinstance(value, Mapping):
         tag, body = b"m", _encode(sorted(value.items()))
-    elif isinstance(value, list | tuple):
-        tag, body = b"l", b"".join(map(_encode, value))
     else:
         tag, body = b"n", struct.pack("<d", float(value) + 0.0)
     return tag + struct.pack("<Q", len(body)) + body

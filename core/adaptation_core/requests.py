@@ -5,6 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from adaptation_core.adaptation.lesson import LESSON, Formula, lesson_tasks
 from adaptation_core.errors import InputError
 from adaptation_core.experiment import MOST_RUNS, Backend, Request, find_experiment
@@ -31,18 +33,35 @@ class Source(NamedTuple):
 
     def request(self, experiment: str, settings: Any, backend: Backend = "numpy") -> Request:
         """One request, with the data that the experiment needs."""
-        if backend not in ("numpy", "jax"):
-            raise InputError(f"backend must be numpy or jax, not {quote(backend)}.")
-        data = Dataset()
+        return Request(experiment, settings, self._data(experiment, settings), backend)
+
+    def requests(self, experiment: str, variants: Sequence[Any], backend: Backend) -> list[Request]:
+        """A request for each of the settings. Those with one split share one reading of a file."""
+        if experiment != "calibration":
+            return [self.request(experiment, settings, backend) for settings in variants]
+        from adaptation_core.adaptation.measured import SplitSettings
+
+        read: dict[str, Dataset] = {}
+        requests = []
+        for settings in variants:
+            split = repr([getattr(settings, key) for key in SplitSettings.declared()])
+            if split not in read:
+                read[split] = self._data(experiment, settings)
+            requests.append(Request(experiment, settings, read[split], backend))
+        return requests
+
+    def _data(self, experiment: str, settings: Any) -> Dataset:
         if experiment == "curves":
-            data = lesson_tasks(settings, self.formulas)
-        elif self.sheet is not None and self.columns is not None:
-            if experiment == "stream":
-                from adaptation_core.drift.stream import stream_from_sheet as read
-            else:
-                from adaptation_core.adaptation.measured import tasks_from_sheet as read  # type: ignore[assignment]
-            data = read(self.sheet, self.columns, settings)
-        return Request(experiment, settings, data, backend)
+            return lesson_tasks(settings, self.formulas)
+        if self.sheet is None or self.columns is None:
+            return Dataset()
+        if experiment == "stream":
+            from adaptation_core.drift.stream import stream_from_sheet
+
+            return stream_from_sheet(self.sheet, self.columns, settings)
+        from adaptation_core.adaptation.measured import tasks_from_sheet
+
+        return tasks_from_sheet(self.sheet, self.columns, settings)
 
 
 def swept(
@@ -64,7 +83,7 @@ def _alternatives(kind: type[Settings], key: str, given: Any) -> list[Any]:
         given = [
             one for one in given.split(";" if is_list and ";" in given else ",") if one.strip()
         ]
-    if not isinstance(given, list | tuple | range) or not 1 <= len(given) <= MOST_RUNS:
+    if not isinstance(given, list | tuple | range | np.ndarray) or not 1 <= len(given) <= MOST_RUNS:
         raise InputError(f"A sweep over {quote(key)} needs a list of 1 to {MOST_RUNS} values.")
     parsed = [kind.parse(key, value) for value in given]
     return [value for place, value in enumerate(parsed) if value not in parsed[:place]]

@@ -16,6 +16,7 @@ Evidence = Literal["training", "sealed", "development", "unknown"]
 Coefficients = tuple[float, float, float]
 
 _NO_ROWS = np.empty(0)
+_VISIBLE = ("training", "development")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +42,12 @@ class Task:
     @property
     def is_visible(self) -> bool:
         """Whether the gate has let its outcomes through."""
-        return self.evidence in ("training", "development")
+        return self.evidence in _VISIBLE
 
     def marked(self, evidence: Evidence) -> "Task":
         """The task with that status, and with no content unless the status shows it."""
-        task = replace(self, evidence=evidence)
-        if task.is_visible:
-            return task
+        if evidence in _VISIBLE:
+            return replace(self, evidence=evidence)
         return Task(self.name, self.split, self.fingerprint, self.arrangement, evidence=evidence)
 
 
@@ -111,6 +111,7 @@ def measured_task(
     else:
         place = np.asarray(is_support)
     order = np.lexsort((place, y, x))
-    fingerprint = "task-" + digest("rows", x[order], y[order])[:24]
-    arrangement = "rows-" + digest(x[order], y[order], place[order])[:16]
+    rows = x[order], y[order]
+    fingerprint = "task-" + digest("rows", *rows)[:24]
+    arrangement = "rows-" + digest(*rows, place[order])[:16]
     return Task(name, split, fingerprint, arrangement, x, y, is_support, period, group=group)

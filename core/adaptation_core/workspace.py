@@ -60,8 +60,8 @@ class Workspace:
     """A ledger, and the experiments that answer to it. The page and the commands share it.
 
     `settings` maps setting names to values. `data` is a file of measurements, and `columns` says
-    what its columns mean: `task`, `x`, `y`, `time`, `group`, `missing`, `decimal` and `dates`.
-    `sweep` maps setting names to lists of values.
+    what its columns mean: `task`, `x`, `y`, `time`, `group`, `split`, `role`, `missing`,
+    `decimal` and `dates`. `sweep` maps setting names to lists of values.
 
     >>> workspace = Workspace()
     >>> result = workspace.curves(open=["linear-near"])
@@ -154,8 +154,7 @@ class Workspace:
         opening: Iterable[str] = (),
         open_all: bool = False,
     ) -> Result:
-        variants = swept(experiment, settings or {}, sweep)
-        requests = [source.request(experiment, variant, backend) for variant in variants]
+        requests = source.requests(experiment, swept(experiment, settings or {}, sweep), backend)
         names = [opening] if isinstance(opening, str) else [str(name) for name in opening]
         steps = self._driver.evaluate(requests, names, open_all)
         return Result(self._driver.run(steps), self._driver)

@@ -64,8 +64,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and turn a failure into one plain message and its exit code."""
     try:
         return studio.main(arguments, "adaptation-studio", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
     except click.ClickException as error:
-        message, code = error.format_message(), 2
+        message, code = " ".join(error.format_message().split()), 2
     except StudioError as error:
         message, code = str(error), 2 if isinstance(error, InputError) else 1
     except MemoryError:

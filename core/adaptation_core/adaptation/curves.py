@@ -6,16 +6,20 @@ import numpy as np
 
 from adaptation_core.adaptation.charts import AXIS_TOP, report_charts
 from adaptation_core.adaptation.settings import FileSettings, LessonSettings
+from adaptation_core.adaptation.stability import idle_notices, rate_notices
 from adaptation_core.adaptation.starts import (
     check_size,
     finite,
     learn,
+    line_sizes,
     measure,
-    rate_notices,
     start_tables,
+    y_size,
 )
 from adaptation_core.adaptation.targets import target_columns
+from adaptation_core.arrays import Flags
 from adaptation_core.experiment import Experiment, Findings, Request
+from adaptation_core.rounding import DUST, error_size
 from adaptation_core.steps import Steps
 from adaptation_core.tables.table import Table, grid
 from adaptation_core.tasks import Task
@@ -36,15 +40,26 @@ def compute(request: Request) -> Steps[Findings]:
     adapts = np.array([start.rates.any() for start in learned.starts.values()])
     uses = episodes.support.rows[:, None, None] * np.outer(adapts, settings.budgets)
     each = errors[0].size
+    y, floors = y_size(learned, episodes), np.repeat(finite(episodes.query.floor), each)
     with np.errstate(all="ignore"):
         original = finite(learned.scale.original(lines))
         original_errors = finite(errors * learned.scale.spread_y**2)
+        size = error_size(errors, y)
+        change_size = size + size[..., :1] + 1000 * errors[..., :1]
+        sizes = {
+            **line_sizes(learned, y),
+            "query_mse": size.ravel(),
+            "query_mse_original": size.ravel() * learned.scale.spread_y**2,
+            "change": change_size.ravel(),
+            "floor": error_size(floors, y),
+        }
+    change = errors - errors[..., :1]
     curves = {
         **grid(which, starts, {"updates": settings.budgets}),
         "query_mse": errors.ravel(),
         "query_mse_original": original_errors.ravel(),
-        "change": (errors - errors[..., :1]).ravel(),
-        "floor": np.repeat(finite(episodes.query.floor), each),
+        "change": change.ravel(),
+        "floor": floors,
         "clipped": ~(errors <= AXIS_TOP).ravel(),
         "status": np.where(np.isnan(errors), "diverged", "ok").ravel(),
         "measurements": np.minimum(uses, episodes.support.rows[:, None, None]).ravel(),
@@ -53,14 +68,15 @@ def compute(request: Request) -> Steps[Findings]:
         "slope": original[..., 0].ravel(),
         "intercept": original[..., 1].ravel(),
     }
-    targets = {**grid(which, starts), **(yield from target_columns(learned, episodes))}
+    targets = {**grid(which, starts), **(yield from target_columns(learned, episodes, y))}
     tables = {"curves": Table(curves), **start_tables(learned), "targets": Table(targets)}
-    notices = rate_notices(learned, episodes) + _worse(tasks, errors)
-    return Findings(tables, _claim(tasks), tuple(notices))
+    unstable = rate_notices(learned, episodes)
+    rose = (change > DUST * change_size) | (np.isnan(errors) & ~np.isnan(errors[..., :1]))
+    notices = idle_notices(learned) + unstable + _worse(tasks, rose[..., -1].any(axis=1))
+    return Findings(tables, _claim(tasks), tuple(notices), sizes, bool(unstable))
 
 
-def _worse(tasks: Sequence[Task], errors: np.ndarray) -> list[str]:
-    ended_worse = (errors[..., -1] > errors[..., 0] * (1 + 1e-9) + 1e-12).any(axis=1)
+def _worse(tasks: Sequence[Task], ended_worse: Flags) -> list[str]:
     names = [
         task.name
         for task, worse in zip(tasks, ended_worse, strict=True)
@@ -86,7 +102,14 @@ def _claim(tasks: Sequence[Task]) -> str:
 
 
 _SHOWN = ("task", "evidence", "initialization", "updates", "query_mse", "change", "clipped")
-LESSON_CURVES = Experiment("Adaptation curves", LessonSettings, compute, report_charts, _SHOWN)
+LESSON_CURVES = Experiment(
+    "Adaptation curves",
+    LessonSettings,
+    compute,
+    report_charts,
+    _SHOWN,
+    tables=("curves", "starts", "costs", "targets"),
+)
 FILE_CURVES = LESSON_CURVES._replace(
     title="Calibration curves",
     settings=FileSettings,

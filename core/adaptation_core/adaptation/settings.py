@@ -63,7 +63,7 @@ class LearningSettings(Settings):
     @classmethod
     def parse(cls, key: str, value: Any) -> Any:
         parsed = super().parse(key, value)
-        return sorted({0, *parsed}) if key == "budgets" else parsed
+        return super().parse(key, list({0, *parsed})) if key == "budgets" else parsed
 
     def check(self) -> None:
         super().check()

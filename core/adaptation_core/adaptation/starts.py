@@ -1,6 +1,5 @@
 """Learning every chosen start from the training tasks, and measuring it on any task."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,9 @@ from adaptation_core.adaptation.learners.shape import (
     Start,
     Training,
     load_backend,
-    stable_outer_rate,
     train,
 )
-from adaptation_core.adaptation.line import Episodes, mean_squared_error, stable_rate
+from adaptation_core.adaptation.line import Episodes, curvature, mean_squared_error
 from adaptation_core.adaptation.scale import Scale, training_scale
 from adaptation_core.arrays import Floats
 from adaptation_core.errors import InputError
@@ -113,33 +111,25 @@ def start_tables(learned: Learned) -> dict[str, Table]:
     return {"starts": starts, "costs": from_rows(costs)}
 
 
-def rate_notices(learned: Learned, tasks: Episodes) -> list[str]:
-    """Warnings about settings that are allowed, but under which learning cannot settle."""
-    settings = learned.training.settings
-    descending = [name for name in learned.starts if LEARNERS[name].direction]
-    notices = []
-    if settings.outer_updates == 0 and descending:
-        notices.append("With 0 outer updates nothing is meta-learned: those starts stay at zero.")
+def y_size(learned: Learned, tasks: Episodes) -> float:
+    """The largest root mean square of y, as it is learned, in these or the training tasks."""
     with np.errstate(all="ignore"):
-        limit = stable_rate(tasks.support)
-    if settings.inner_rate >= limit:
-        return [*notices, _unstable("inner_rate", settings.inner_rate, limit, "the updates")]
-    for name in descending if settings.outer_updates else []:
-        limit = stable_outer_rate(LEARNERS[name], learned.training)
-        if settings.outer_rate >= limit:
-            notices.append(_unstable("outer_rate", settings.outer_rate, limit, f"{name}'s start"))
-        elif not np.isfinite(learned.starts[name]).all():
-            notices.append(f"Meta-training {name} diverged. Lower outer_rate.")
-    return notices
+        squares = [mean_squared_error(np.zeros(2), p) for p in (*tasks, *learned.training.tasks)]
+        return float(np.sqrt(np.concatenate(squares).max()))
 
 
-def _unstable(key: str, rate: float, limit: float, what: str) -> str:
-    if not limit > 0:
-        return (
-            f"No {key} is stable here, so {what} can diverge. Lower inner_rate, or scale the data."
-        )
-    unit = 10 ** math.floor(math.log10(limit / 2))
-    return (
-        f"{key} {rate:g} is not below its stability limit of {limit:.4g}, so {what} can diverge. "
-        f"{key}={math.floor(limit / 2 / unit + 1e-9) * unit:g} is stable."
-    )
+def line_sizes(learned: Learned, y: float) -> dict[str, float]:
+    """The natural size of each column that describes a line, where y has that size."""
+    scale, rate = learned.scale, learned.training.settings.inner_rate
+    with np.errstate(all="ignore"):
+        x = np.sqrt(max(curvature(part)[:, 0, 0].max() for part in learned.training.tasks))
+        scaled_slope = float(y / x)
+    slope = scaled_slope * scale.spread_y / scale.spread_x
+    return {
+        "scaled_slope": scaled_slope,
+        "scaled_intercept": y,
+        "slope": slope,
+        "intercept": abs(scale.centre_y) + y * scale.spread_y + slope * abs(scale.centre_x),
+        "slope_rate": rate,
+        "intercept_rate": rate,
+    }

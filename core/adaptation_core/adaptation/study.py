@@ -8,7 +8,15 @@ import numpy as np
 from adaptation_core.adaptation.interval import t_interval
 from adaptation_core.adaptation.learners import LEARNERS
 from adaptation_core.adaptation.line import Episodes, Moments
-from adaptation_core.adaptation.starts import check_size, learn, measure, rate_notices, start_tables
+from adaptation_core.adaptation.stability import idle_notices, rate_notices
+from adaptation_core.adaptation.starts import (
+    check_size,
+    learn,
+    line_sizes,
+    measure,
+    start_tables,
+    y_size,
+)
 from adaptation_core.adaptation.study_settings import FamilyRun, FileRun
 from adaptation_core.adaptation.study_tasks import repeats, study_tasks
 from adaptation_core.arrays import Floats
@@ -16,6 +24,7 @@ from adaptation_core.charts.chart import GREY, INK, Axis, Band, Chart, Line, Mar
 from adaptation_core.errors import InputError
 from adaptation_core.evidence.verdict import review
 from adaptation_core.experiment import Experiment, Findings, Request
+from adaptation_core.rounding import DUST, error_size
 from adaptation_core.steps import Progress, Steps
 from adaptation_core.tables.table import Table, from_rows, grid, select
 from adaptation_core.tasks import Task
@@ -81,20 +90,37 @@ def compute(request: Request) -> Steps[Findings]:
         "status": np.array(["ok", "diverged"], dtype=object)[np.isnan(errors).ravel().astype(int)],
     }
     diverged = np.isnan(errors[:, pair]).sum(axis=(0, 1))
+    y = y_size(learned, episodes)
     tables = {
-        "summary": _summary(settings, tasks, first, second, diverged),
+        "summary": _summary(settings, tasks, first, second, diverged, y),
         "differences": Table(differences),
         "runs": Table(runs),
         **start_tables(learned),
     }
-    notices = rate_notices(learned, episodes)
+    unstable = rate_notices(learned, episodes)
+    notices = idle_notices(learned) + unstable
     if request.experiment == "file-study" and settings.repeats > 1:
         notices.append("Each repeat drew its support at random from all of its task's rows.")
-    return Findings(tables, "", tuple(notices))
+    larger = np.maximum(first, second)
+    order = [settings.budgets.index(budget) for budget in tables["summary"]["updates"]]
+    sizes = line_sizes(learned, y) | _sizes(
+        counted.ravel(), larger[:, primary], larger.max(axis=0)[order], y
+    )
+    return Findings(tables, "", tuple(notices), sizes, bool(unstable))
+
+
+def _sizes(runs: Floats, by_task: Floats, by_budget: Floats, y: float) -> dict[str, Any]:
+    """A difference of errors has the rounding of the errors themselves."""
+    run, task, budget = (error_size(part, y) for part in (runs, by_task, by_budget))
+    return {
+        **dict.fromkeys(("query_mse", "counted_mse"), run),
+        **dict.fromkeys(("first_mse", "second_mse", "difference"), task + by_task),
+        **dict.fromkeys(("mean_difference", "interval_low", "interval_high"), budget + by_budget),
+    }
 
 
 def _summary(
-    settings: Any, tasks: list[Task], first: Floats, second: Floats, diverged: Any
+    settings: Any, tasks: list[Task], first: Floats, second: Floats, diverged: Any, y: float
 ) -> Table:
     # A unit is a group where there are groups. Two copies of one task are one unit as well.
     unit_of: dict[str, str] = {}
@@ -103,8 +129,9 @@ def _summary(
     rows = []
     for place, budget in enumerate(settings.budgets):
         ours, theirs = (np.bincount(unit, part[:, place] / sizes[unit]) for part in (first, second))
-        interval = t_interval(np.subtract(ours, theirs, dtype=np.float64))
-        is_tie = np.abs(ours - theirs) <= 1e-9 * np.maximum(ours, theirs) + 1e-20
+        larger = np.maximum(ours, theirs)
+        is_tie = np.abs(ours - theirs) <= DUST * (larger + error_size(larger, y))
+        interval = t_interval(np.where(is_tie, 0.0, ours - theirs))
         rows.append(
             {
                 "role": "primary" if budget == settings.budget else "exploratory",
@@ -168,5 +195,13 @@ _SHOWN = (
     "wins",
     "losses",
 )
-FAMILY_STUDY = Experiment("Predeclared study", FamilyRun, compute, charts, _SHOWN, review=review)
+FAMILY_STUDY = Experiment(
+    "Predeclared study",
+    FamilyRun,
+    compute,
+    charts,
+    _SHOWN,
+    review=review,
+    tables=("summary", "differences", "runs", "starts", "costs", "studies"),
+)
 FILE_STUDY = FAMILY_STUDY._replace(settings=FileRun)

@@ -6,6 +6,7 @@ from adaptation_core.adaptation.learners.shape import Start, origin
 from adaptation_core.adaptation.line import Episodes, mean_squared_error, path
 from adaptation_core.adaptation.starts import Learned
 from adaptation_core.arrays import Floats
+from adaptation_core.rounding import DUST
 from adaptation_core.steps import Progress, Steps
 
 HORIZON = 1000
@@ -31,12 +32,16 @@ def updates_to_target(start: Start, tasks: Episodes, target: float) -> Steps[Flo
     return counts
 
 
-def target_columns(learned: Learned, tasks: Episodes) -> Steps[dict[str, object]]:
-    """Columns with a row for each task and start. Savings are counted against `zero`."""
+def target_columns(learned: Learned, tasks: Episodes, y_size: float) -> Steps[dict[str, object]]:
+    """Columns with a row for each task and start. Savings are counted against `zero`.
+
+    An error that is zero but for rounding reaches a target of zero.
+    """
     target = learned.training.settings.target
+    goal = max(target, DUST * y_size * DUST * y_size)
     counts = {}
     for name, start in {"zero": origin(learned.training), **learned.starts}.items():
-        counts[name] = yield from updates_to_target(start, tasks, target)
+        counts[name] = yield from updates_to_target(start, tasks, goal)
     updates = np.stack([counts[name] for name in learned.starts], axis=1)
     saved = (counts["zero"][:, None] - updates) * tasks.support.rows[:, None]
     spent = [cost.support_row_uses + cost.query_row_uses for cost in learned.costs.values()]

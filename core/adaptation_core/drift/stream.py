@@ -15,7 +15,9 @@ from adaptation_core.drift.stream_charts import stream_charts
 from adaptation_core.drift.stream_periods import DEVELOPMENT, HELD_OUT, cut_stream, most_periods
 from adaptation_core.drift.stream_windows import Periods, next_period_mse, summarize, window_lines
 from adaptation_core.errors import InputError
+from adaptation_core.evidence.ledger import Ledger
 from adaptation_core.experiment import Experiment, Findings, Request
+from adaptation_core.rounding import error_size
 from adaptation_core.settings import Settings, Several
 from adaptation_core.steps import Progress, Steps
 from adaptation_core.tables.columns import Columns, find_column
@@ -109,7 +111,51 @@ def compute(request: Request) -> Steps[Findings]:
     ]
     errors = from_rows(rows)
     tables = {"windows": errors, "lines": _lines(records[-1], parts, chosen)}
-    return Findings(tables, _claim(errors.where(chosen=True), len(windows)), _notices(errors))
+    claim = _claim(errors.where(chosen=True), len(windows))
+    return Findings(tables, claim, _notices(errors), _sizes(parts, errors))
+
+
+def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
+    """Only the window that was recorded before the held-out part opened has a headline."""
+    errors, held_out = findings.tables["windows"], request.data.tasks[-1]
+    choice = ledger.choices.get(held_out.fingerprint)
+    window = choice["chosen"].get("window") if choice else None
+    if choice and choice["data"] != request.data.fingerprint:
+        window = None  # It was a number of other periods, or followed another development part.
+    if not held_out.is_visible or window == _recorded_choice(findings)["window"]:
+        return findings
+    is_held_out = errors["part"] == HELD_OUT
+    roles = np.where(errors["window"] == window, "headline", "exploratory")
+    errors = Table({**errors.columns, "role": np.where(is_held_out, roles, errors["role"])})
+    tables = {**findings.tables, "windows": errors}
+    return findings._replace(tables=tables, claim=_later_claim(errors, window))
+
+
+def _later_claim(errors: Table, window: int | None) -> str:
+    if window is None:
+        return (
+            "Every held-out error here is exploratory, because no window was recorded for these "
+            "periods of this record before its held-out rows were opened."
+        )
+    recorded = f"window of {plural(window, 'period')} that was recorded before the opening"
+    for row in errors.where(role="headline").rows():
+        return (
+            f"The {recorded} gave an MSE of {row['mse']:.3g} on the "
+            f"{plural(row['periods'], 'later period')} of this one record, and every other "
+            "window's held-out error is exploratory."
+        )
+    return f"Every held-out error here is exploratory, because the {recorded} is not among them."
+
+
+def _sizes(parts: Sequence[Task], errors: Table) -> dict[str, Any]:
+    x, y = (max(np.abs(getattr(task, axis)).max() for task in parts) for axis in "xy")
+    with np.errstate(all="ignore"):
+        line = {"slope": y / x, "intercept": y}
+    return {
+        "mse": error_size(errors["mse"], float(y)),
+        **line,
+        **{f"window_{name}": size for name, size in line.items()},
+    }
 
 
 def _record(parts: Sequence[Task]) -> _Record:
@@ -202,4 +248,6 @@ EXPERIMENT = Experiment(
     stream_charts,
     shown=("window", "part", "periods", "mse", "role", "chosen"),
     choice=_recorded_choice,
+    review=review,
+    tables=("windows", "lines"),
 )

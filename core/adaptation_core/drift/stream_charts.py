@@ -70,16 +70,23 @@ def _error_chart(errors: Table, y_label: str) -> Chart:
 
 
 def _error_summary(errors: Table) -> str:
-    tuning, *opened = errors.where(chosen=True).rows()
+    tuning, held_out = next(errors.where(chosen=True).rows()), errors.where(part=HELD_OUT)
     summary = (
         "A short window has few rows to fit, and a long one keeps rows that are out of date. "
         f"Keeping {plural(tuning['window'], 'period')} did best in development "
         f"(MSE {tuning['mse']:.3g})."
     )
-    if not opened:
+    if not len(held_out):
         return f"{summary} That is a tuning score: the result is in the sealed held-out part."
-    summary += f" Held out, it gave {opened[0]['mse']:.3g}: that is the result."
-    better = [row for row in errors.where(part=HELD_OUT).rows() if row["mse"] < opened[0]["mse"]]
+    result = next(held_out.where(role="headline").rows(), None)
+    if result is None:
+        return (
+            f"{summary} None of these windows was recorded before the held-out rows were opened, "
+            "so every held-out error is exploratory."
+        )
+    which = "it" if result["chosen"] else f"the recorded window of {result['window']:,}"
+    summary += f" Held out, {which} gave {result['mse']:.3g}: that is the result."
+    better = [row for row in held_out.rows() if row["mse"] < result["mse"]]
     if better:
         best = min(better, key=lambda row: row["mse"])
         summary += (

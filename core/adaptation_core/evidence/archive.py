@@ -8,7 +8,6 @@ import binascii
 import hashlib
 import io
 import json
-import lzma
 import re
 import zipfile
 import zlib
@@ -24,13 +23,15 @@ MAX_UNPACKED_BYTES = 400_000_000
 DESCRIPTOR = "datapackage.json"
 
 _MOST_FILES = 200
+_MOST_JSON_BYTES = 20_000_000
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _BEGIN, _END = (f"-----{word} ADAPTATION STUDIO BUNDLE-----" for word in ("BEGIN", "END"))
 _MEDIA = {".json": "application/json", ".jsonl": "application/jsonl", ".html": "text/html"}
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.DS_Store$|Thumbs\.db$)|/$")
 _BROKEN_ZIP = (
     zipfile.BadZipFile,
     zlib.error,
-    lzma.LZMAError,
+    OverflowError,
     EOFError,
     OSError,
     ValueError,
@@ -41,11 +42,10 @@ _BROKEN_ZIP = (
 def pack(title: str, contents: Mapping[str, Table | bytes]) -> bytes:
     """The zip of these files, with a descriptor that gives their fields, sizes and hashes."""
     files = {
-        path: part.to_csv().encode() if isinstance(part, Table) else part
+        path: part.to_csv().encode(errors="replace") if isinstance(part, Table) else part
         for path, part in contents.items()
     }
-    resources = [_resource(path, files[path], part) for path, part in contents.items()]
-    package = {"name": "adaptation-studio-bundle", "title": title, "resources": resources}
+    package = descriptor(title, files, contents)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, content in {DESCRIPTOR: json_bytes(package), **files}.items():
@@ -53,6 +53,14 @@ def pack(title: str, contents: Mapping[str, Table | bytes]) -> bytes:
     if buffer.tell() > MAX_BUNDLE_BYTES or sum(map(len, files.values())) > MAX_UNPACKED_BYTES:
         raise InputError(f"{_too_large()} Export a table, or fewer configurations at once.")
     return buffer.getvalue()
+
+
+def descriptor(
+    title: str, files: Mapping[str, bytes], contents: Mapping[str, Table | bytes]
+) -> dict[str, Any]:
+    """What datapackage.json says of `files`. `contents` has the table of each that is one."""
+    resources = [_resource(path, files[path], contents[path]) for path in contents]
+    return {"name": "adaptation-studio-bundle", "title": title, "resources": resources}
 
 
 def unpack(content: bytes) -> dict[str, bytes]:
@@ -67,7 +75,11 @@ def unpack(content: bytes) -> dict[str, bytes]:
             size = sum(member.file_size for member in members)
             if len(members) > _MOST_FILES or size > MAX_UNPACKED_BYTES:
                 raise InputError(_too_large())
-            # Reading no more than the declared size bounds a member that lies about it.
+            if any(_is_too_large_to_parse(one) for one in members):
+                raise InputError(_too_large())
+            if any(one.compress_type not in _METHODS for one in members):
+                raise InputError("This zip is compressed in an unusual way. Use plain deflate.")
+            # With those methods, reading the declared size bounds a member that lies about it.
             files = {one.filename: archive.open(one).read(one.file_size + 1) for one in members}
     except InputError:
         raise
@@ -103,6 +115,10 @@ def json_bytes(value: Any) -> bytes:
     return json.dumps(value, indent=1, allow_nan=False).encode() + b"\n"
 
 
+def _is_too_large_to_parse(member: zipfile.ZipInfo) -> bool:
+    return member.filename.endswith(".json") and member.file_size > _MOST_JSON_BYTES
+
+
 def _from_text(content: bytes) -> bytes:
     is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
     _, begin, rest = content.decode("utf-16" if is_wide else "utf-8", "replace").partition(_BEGIN)
@@ -122,7 +138,8 @@ def _from_text(content: bytes) -> bytes:
 def _too_large() -> str:
     return (
         f"The bundle is too large: the limits are {MAX_BUNDLE_BYTES // 10**6} MB zipped, "
-        f"{MAX_UNPACKED_BYTES // 10**6} MB unpacked and {_MOST_FILES} files."
+        f"{MAX_UNPACKED_BYTES // 10**6} MB unpacked, {_MOST_JSON_BYTES // 10**6} MB of settings "
+        f"and {_MOST_FILES} files."
     )
 
 

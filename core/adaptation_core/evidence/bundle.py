@@ -3,14 +3,14 @@
 import hashlib
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from adaptation_core.evidence import archive
 from adaptation_core.evidence.assignments import Assignment, submission
 from adaptation_core.evidence.bundle_data import row_table, task_table
-from adaptation_core.evidence.events import draft, without_sketches
-from adaptation_core.evidence.gate import configurations
+from adaptation_core.evidence.events import Event, draft, without_sketches
+from adaptation_core.evidence.gate import shown_events
 from adaptation_core.evidence.ledger import Ledger
 from adaptation_core.evidence.outcome import Outcome, assemble
 from adaptation_core.evidence.report import report_html
@@ -20,6 +20,7 @@ from adaptation_core.tasks import Dataset
 
 FORMAT = 1
 MANIFEST, LEDGER, REPORT = "settings.json", "ledger.jsonl", "report.html"
+VERSIONS = "versions.json"
 TASKS, ROWS = "data/tasks.csv", "data/rows.csv"
 
 
@@ -29,7 +30,7 @@ def record_export(outcome: Outcome, form: str) -> Steps[None]:
     shown = (task.evidence == "development" for run in outcome.runs for task in run.request.data)
     if any(shown) or request.experiment.endswith("study"):
         event = draft("export", request.config_id, form=form, experiment=request.experiment)
-        yield Commit(lambda ledger: ledger.compose([*configurations(ledger, outcome.runs), event]))
+        yield Commit(lambda ledger: ledger.compose([*_unrecorded(ledger, outcome), event]))
 
 
 def export_bundle(outcome: Outcome, assignment: Assignment | None = None) -> Steps[bytes]:
@@ -44,31 +45,39 @@ def export_bundle(outcome: Outcome, assignment: Assignment | None = None) -> Ste
         if assignment:
             manifest["submission"] = submission(ledger, assignment)
         data = {TASKS: task_table(datasets, ledger)} if datasets[0].tasks else {}
-        files = {MANIFEST: archive.json_bytes(manifest)}
-        files |= {path: table.to_csv().encode() for path, table in data.items()}
-        details = {"form": "bundle", "experiment": manifest["experiment"], "content": seal(files)}
+        texts = {
+            MANIFEST: archive.json_bytes(manifest),
+            VERSIONS: archive.json_bytes(_versions(outcome)),
+            REPORT: report_html(current, manifest).encode(errors="replace"),
+        }
+        content = seal(texts | {path: table.to_csv().encode() for path, table in data.items()})
+        details = {"form": "bundle", "experiment": manifest["experiment"], "content": content}
         lines = ledger.compose([draft("export", outcome.request.config_id, **details)])
-        made.update(outcome=current, manifest=manifest, data=data, lines=ledger.lines + lines)
+        made.update(outcome=current, data=data, texts=texts, lines=ledger.lines + lines)
         return lines
 
-    yield Commit(lambda ledger: ledger.compose(configurations(ledger, outcome.runs)))
+    yield Commit(lambda ledger: ledger.compose(_unrecorded(ledger, outcome)))
     yield Commit(plan)
     contents: dict[str, Table | bytes] = {
         **{f"{name}.csv": table for name, table in made["outcome"].tables.items()},
         **made["data"],
-        MANIFEST: archive.json_bytes(made["manifest"]),
+        **made["texts"],
         LEDGER: "".join(without_sketches(line) + "\n" for line in made["lines"]).encode(),
-        "versions.json": archive.json_bytes(_versions(outcome)),
-        REPORT: report_html(made["outcome"], made["manifest"]).encode(),
     }
     if rows := row_table(datasets):
         contents[ROWS] = rows
     return archive.pack(made["outcome"].claim, contents)
 
 
-def seal(files: dict[str, bytes]) -> str:
-    """The hash by which the export event binds the manifest and the list of tasks."""
-    return hashlib.sha256(files[MANIFEST] + files.get(TASKS, b"")).hexdigest()
+def seal(files: Mapping[str, bytes]) -> str:
+    """The hash by which the export event binds the files that replay cannot compute again."""
+    hashes = (hashlib.sha256(files.get(path, b"")) for path in (MANIFEST, TASKS, VERSIONS, REPORT))
+    return hashlib.sha256(b"".join(one.digest() for one in hashes)).hexdigest()
+
+
+def _unrecorded(ledger: Ledger, outcome: Outcome) -> list[Event]:
+    """The outcome may be older than this ledger, and an export is a route like any other."""
+    return shown_events(ledger, outcome.runs, "it was exported")
 
 
 def _place(datasets: list[Dataset], data: Dataset) -> int:
@@ -95,7 +104,7 @@ def _manifest(
         "source_id": outcome.runs[0].source_id,
         "backend": outcome.request.backend,
         "claim": outcome.claim,
-        "notices": list(outcome.notices),
+        "notices": [notice for notice in outcome.notices if notice not in ledger.notices],
         "notebook": ledger.notebook,
         "history": "recorded" if ledger.remembers else "unknown",
         "opened_on_this_device": sorted(fingerprints & ledger.opened_elsewhere),
@@ -108,7 +117,10 @@ def _manifest(
             }
             for run, place in zip(outcome.runs, places, strict=True)
         ],
-        "datasets": [{"x_label": data.x_label, "y_label": data.y_label} for data in datasets],
+        "datasets": [
+            {"x_label": data.x_label, "y_label": data.y_label, "notices": list(data.notices)}
+            for data in datasets
+        ],
     }
 
 

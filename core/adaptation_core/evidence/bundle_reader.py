@@ -9,16 +9,28 @@ from typing import Any
 from adaptation_core.errors import InputError
 from adaptation_core.evidence import archive
 from adaptation_core.evidence.assignments import assigned_tasks, assignment_from, submission
-from adaptation_core.evidence.bundle import FORMAT, LEDGER, MANIFEST, ROWS, TASKS, seal
-from adaptation_core.evidence.bundle_data import StoredData, task_table
-from adaptation_core.evidence.events import split_lines
+from adaptation_core.evidence.bundle import (
+    FORMAT,
+    LEDGER,
+    MANIFEST,
+    REPORT,
+    ROWS,
+    TASKS,
+    VERSIONS,
+    seal,
+)
+from adaptation_core.evidence.bundle_data import StoredData, row_table, task_table
+from adaptation_core.evidence.events import MALFORMED
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger import Ledger
-from adaptation_core.experiment import MOST_RUNS, Backend, Request, find_experiment
+from adaptation_core.evidence.transfer import foreign_lines
+from adaptation_core.experiment import MOST_RUNS, Backend, Request, check_backend, find_experiment
+from adaptation_core.tables.limits import MAX_ROWS, MAX_TASKS
+from adaptation_core.tables.table import Table
 from adaptation_core.tables.tidy import Cells, read_csv
 from adaptation_core.tasks import Dataset, formula_fingerprint
 
-_MOST_ROWS, _MOST_TASKS = 4_000_000, 10_000
+_MOST_ROWS = 4 * MAX_ROWS
 
 
 class MismatchError(Exception):
@@ -36,14 +48,7 @@ def reading(path: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise MismatchError(f"{path} cannot be used: {str(error).rstrip('.')}") from error
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except MALFORMED as error:
         raise MismatchError(f"{path} is missing or malformed") from error
 
 
@@ -58,7 +63,9 @@ class Bundle:
     def cells(self, path: str) -> Cells:
         """One of its tables, as written."""
         with reading(path):
-            return read_csv(self.files[path], _MOST_ROWS)
+            return read_csv(
+                self.files[path], MOST_RUNS * MAX_TASKS if path == TASKS else _MOST_ROWS
+            )
 
 
 def open_bundle(content: bytes) -> Bundle:
@@ -69,9 +76,7 @@ def open_bundle(content: bytes) -> Bundle:
     manifest = manifest if isinstance(manifest, dict) else {}
     if isinstance(version := manifest.get("format"), int) and version > FORMAT:
         raise InputError(f"This bundle has format {version}. Update Adaptation Studio to read it.")
-    ledger = Ledger(
-        split_lines(files.get(LEDGER, b"").decode("utf-8", "replace")), needs_sketches=False
-    )
+    ledger = Ledger(foreign_lines(files.get(LEDGER, b"")), needs_sketches=False)
     return Bundle(files, manifest, ledger)
 
 
@@ -92,19 +97,18 @@ def read_requests(bundle: Bundle, backend: Backend | None) -> list[Request]:
         name = manifest["experiment"]
         bundle.ledger.remembers = manifest["history"] == "recorded"
         bundle.ledger.opened_elsewhere = set(manifest["opened_on_this_device"])
-        if not 1 <= len(manifest["runs"]) <= MOST_RUNS or manifest["backend"] not in (
-            "numpy",
-            "jax",
-        ):
-            raise ValueError
+        check_backend(manifest["backend"])
+        if not 1 <= len(manifest["runs"]) <= MOST_RUNS:
+            raise InputError(f"it must have 1 to {MOST_RUNS} runs")
         for run in manifest["runs"]:
             settings = find_experiment(name).settings(**run["settings"])
-            labels = manifest["datasets"][run["dataset"]]
+            about = manifest["datasets"][run["dataset"]]
             with reading(f"{TASKS} or {ROWS}"):
                 tasks = tuple(stored.tasks(run["dataset"], name, settings) if stored else ())
-                if len(tasks) > _MOST_TASKS:
-                    raise InputError(f"it has more than {_MOST_TASKS:,} tasks")
-            data = Dataset(tasks, str(labels["x_label"]), str(labels["y_label"]))
+                if len(tasks) > MAX_TASKS or sum(len(task.x) for task in tasks) > MAX_ROWS:
+                    raise InputError(f"it has more than {MAX_TASKS:,} tasks or {MAX_ROWS:,} rows")
+            labels = str(about["x_label"]), str(about["y_label"])
+            data = Dataset(tasks, *labels, tuple(map(str, about["notices"])))
             request = Request(
                 name, settings, data, backend or manifest["backend"], str(run["label"])
             )
@@ -114,26 +118,38 @@ def read_requests(bundle: Bundle, backend: Backend | None) -> list[Request]:
     return requests
 
 
-def check_history(bundle: Bundle, requests: list[Request]) -> None:
-    """Check that the bundle's own ledger bears out everything that the bundle shows."""
+def check_history(bundle: Bundle, requests: list[Request]) -> dict[str, Table]:
+    """Check that the bundle's ledger bears out all that it shows. Gives its data as tables."""
     ledger, admission = bundle.ledger, Admission(bundle.ledger)
-    for task in (task for request in requests for task in request.data if task.is_visible):
-        if not admission.has(task):
-            raise MismatchError(f"{LEDGER} does not record that {task.name} was exposed")
-    with reading(LEDGER):
-        last = json.loads(ledger.lines[-1])
-    if last.get("content") != seal(bundle.files):
-        raise MismatchError(f"{MANIFEST} or {TASKS} is not what {LEDGER} records as exported")
+    for request in requests:
+        for task in request.data:
+            if task.is_visible and not admission.has(task):
+                raise MismatchError(f"{LEDGER} does not record that {task.name} was exposed")
+            tried = ledger.tried.get(task.fingerprint, ())
+            if task.evidence == "development" and request.config_id not in tried:
+                raise MismatchError(f"{LEDGER} does not record that {request.config_id} was tried")
     with reading(MANIFEST):
         places = [run["dataset"] for run in bundle.manifest["runs"]]
         datasets = [requests[places.index(number)].data for number in range(max(places) + 1)]
-        if (
-            datasets[0].tasks
-            and task_table(datasets, ledger).to_csv().encode() != bundle.files[TASKS]
-        ):
-            raise MismatchError(f"{TASKS} does not agree with the data and the ledger")
+        tables = {TASKS: task_table(datasets, ledger)} if datasets[0].tasks else {}
+        if rows := row_table(datasets):
+            tables[ROWS] = rows
+        for path, table in tables.items():
+            if table.to_csv().encode() != bundle.files[path]:
+                raise MismatchError(f"{path} does not agree with the data and the ledger")
         if "submission" in bundle.manifest:
             _check_submission(bundle, requests[0].data)
+    return tables
+
+
+def check_seal(bundle: Bundle) -> None:
+    """Check that the ledger ends with the export of these very files."""
+    with reading(LEDGER):
+        last = json.loads(bundle.ledger.lines[-1])
+    if last.get("content") != seal(bundle.files):
+        raise MismatchError(
+            f"{MANIFEST}, {TASKS}, {VERSIONS} or {REPORT} is not what {LEDGER} records as exported"
+        )
 
 
 def _check_submission(bundle: Bundle, data: Dataset) -> None:

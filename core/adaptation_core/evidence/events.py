@@ -13,9 +13,24 @@ from adaptation_core.identifiers import source_id
 
 FORMAT = 1
 Event = dict[str, Any]
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+"""What using JSON of an unexpected shape can raise."""
 
 _MARK = ',"hash":"'
 _END = len(_MARK) + 64
+_FIELDS: dict[str, dict[str, type]] = {
+    kind: {"time": str, "config_id": str, "source_id": str, **fields}
+    for kind, fields in {
+        "choice": {"task": str, "data": str, "chosen": dict},
+        "freeze": {"number": int},
+        "student": {"assignment": str, "student": str},
+        "answer": {"assignment": str, "student": str, "question": int, "text": str},
+        "study-declared": {"study": str, "experiment": str, "summary": str, "plan": dict},
+        "study-started": {"seed": int, "doubts": list},
+        "study-doubted": {"doubt": str},
+        "study-finished": {},
+    }.items()
+}
 
 
 def draft(kind: str, config_id: str = "", **details: Any) -> Event:
@@ -56,9 +71,16 @@ def without_sketches(line: str) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """A ledger file's lines, whatever an editor has done to its line ends."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n")
-    return text.split("\n") if text else []
+    """A ledger file's lines, whatever an editor has done to its line ends and blank lines."""
+    lines = text.removeprefix("\ufeff").replace("\r", "\n").split("\n")
+    return [line for line in map(str.strip, lines) if line]
+
+
+def check_fields(event: Event) -> None:
+    """Raise `KeyError` or `TypeError` where an event lacks something that its readers rely on."""
+    for key, kind in _FIELDS.get(event["type"], {}).items():
+        if not isinstance(event[key], kind):
+            raise TypeError(key)
 
 
 def _sha256(text: str) -> str:

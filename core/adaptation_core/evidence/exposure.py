@@ -10,11 +10,20 @@ from adaptation_core.adaptation.lesson import LESSON
 from adaptation_core.errors import InputError
 from adaptation_core.evidence.events import Event, draft
 from adaptation_core.evidence.ledger import Entry, Known, Ledger
-from adaptation_core.evidence.sketches import Hashes, Overlap, row_hashes, sketch, unpack
+from adaptation_core.evidence.sketches import (
+    Hashes,
+    Overlap,
+    RowIndex,
+    hash_together,
+    row_hashes,
+    sketch,
+    unpack,
+)
 from adaptation_core.tasks import Dataset, Evidence, Task, formula_fingerprint
-from adaptation_core.wording import shortlist
+from adaptation_core.wording import plural, shortlist
 
 OPENED, TRAINED_ON = "it was opened", "it was trained on"
+_NEARLY_ALL = 0.9
 
 # The lesson's training tasks are public, so showing them needs no write. Its others start sealed.
 _LESSON = {formula_fingerprint(one.coefficients): one for one in LESSON}
@@ -24,10 +33,11 @@ PUBLIC = frozenset(key for key, one in _LESSON.items() if one.split == "train")
 class SealedTasksError(InputError):
     """A split would train on sealed tasks. Opening the tasks in `names` lets it go ahead."""
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: list[str], message: str = "") -> None:
         self.names = names
         super().__init__(
-            f"This split would train on {shortlist(names)}, which the ledger knows as sealed, "
+            message
+            or f"This split would train on {shortlist(names)}, which the ledger knows as sealed, "
             "by the same rows if not the same name. Training would spend that for good. Keep the "
             "earlier split, or open each by name first (--open NAME)."
         )
@@ -44,7 +54,10 @@ class Admission:
     def admit(self, data: Dataset, config_id: str, opening: Collection[str]) -> None:
         """Train on the data's training tasks, and open those named. Raises `SealedTasksError`."""
         training = [task for task in data if task.split == "train" and not self.has(task)]
-        if spent := [task.name for task in self._would_spend(training) if task.name not in opening]:
+        if training and training[0].period is not None:
+            if not opening:
+                self._check_cut(*data)
+        elif spent := [one.name for one in self._would_spend(training) if one.name not in opening]:
             raise SealedTasksError(spent)
         self.expose(training, TRAINED_ON, config_id)
         held_out = [task for task in data if task.split == "held-out"]
@@ -67,9 +80,10 @@ class Admission:
 
     def expose_overlapping(self, tasks: Sequence[Task], config_id: str) -> None:
         """Expose those of the tasks that share half or more of their rows with exposed ones."""
-        found = []
-        for task in tasks:
-            if not self.has(task) and (overlap := self._overlap(row_hashes(task))):
+        found, unexposed = [], [task for task in tasks if not self.has(task)]
+        hash_together(unexposed)
+        for task in unexposed:
+            if overlap := self._overlap(row_hashes(task)):
                 reason = (
                     f"it shares {overlap.shared:,} of its {len(task.x):,} rows with the exposed "
                     f"task {self._entry(overlap.fingerprint).name}"
@@ -114,6 +128,7 @@ class Admission:
         self, kind: str, known: Known, tasks: list[tuple[Task, dict[str, str]]], config_id: str
     ) -> None:
         listed, sketches = [], []
+        hash_together([task for task, _ in tasks])
         for task, notes in tasks:
             listed.append({"name": task.name, "fingerprint": task.fingerprint, **notes})
             sketches.append(sketch(task))
@@ -121,16 +136,45 @@ class Admission:
         if listed:
             self.drafts.append(draft(kind, config_id, tasks=listed, sketches=" ".join(sketches)))
 
-    def _would_spend(self, training: list[Task]) -> list[Task]:
-        """The new training tasks that are, are cut from, or swallow a task that is still sealed."""
-        if not training:
-            return []
-        sealed, new = Known(), Known()
+    def _still_sealed(self) -> Known:
+        sealed = Known()
         for known in (self.ledger.sealed, self._sealed):
             for key, entry in known.entries.items():
                 stored = known.sketches.get(key, "")
                 if not self._is_exposed(key) and not self._overlap(unpack(stored)):
                     sealed.add(key, entry, stored)
+        return sealed
+
+    def _check_cut(self, development: Task, held_out: Task) -> None:
+        """A stream's cut moves with its period and its length, and must not pass a sealed row.
+
+        A few equal rows can be chance, so they count only where the sealed task is of this record:
+        nearly all of it is in the record, or nearly all of the new held-out part is in it.
+        """
+        sealed = self._still_sealed().sketches
+        if not sealed:
+            return
+        before, after = (RowIndex({"": sketch(part)}) for part in (development, held_out))
+        taken = 0
+        for rows in map(unpack, sealed.values()):
+            is_before, is_after = before.holds(rows), after.holds(rows)
+            if max((is_before | is_after).mean(), is_after.sum() / after.size) >= _NEARLY_ALL:
+                taken = max(taken, int((is_before & ~self.ledger.exposed.index.holds(rows)).sum()))
+        if taken or self._would_spend([development]):
+            rows_taken = plural(taken, "row") if taken else "rows"
+            raise SealedTasksError(
+                [development.name],
+                f"The development part would now take in {rows_taken}"
+                " that the ledger knows as sealed, because the cut at 70% moves with the period "
+                "and with the record's length. Keep the earlier period and record, or open "
+                f"{development.name} (--open {development.name}): that spends those rows alone.",
+            )
+
+    def _would_spend(self, training: list[Task]) -> list[Task]:
+        """The new training tasks that are, are cut from, or swallow a task that is still sealed."""
+        if not training:
+            return []
+        sealed, new = self._still_sealed(), Known()
         spending = {
             task.fingerprint
             for task in training

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from adaptation_core.errors import LedgerError
-from adaptation_core.evidence.events import split_lines
+from adaptation_core.evidence.events import MALFORMED, split_lines
 from adaptation_core.evidence.ledger import Ledger, Plan
 from adaptation_core.evidence.transfer import recovered
 from adaptation_core.files import sync_folder, write_whole
@@ -56,8 +56,9 @@ class FileStore:
                 if self._ledger.damage:
                     lines = recovered(self._ledger)
                     kept = self._set_aside("damaged", self._read())
-                    self._head.unlink(missing_ok=True)
+                    # Until the new chain is in place, the old head may be all that shows damage.
                     write_whole(self.path, _encode(lines))
+                    self._head.unlink(missing_ok=True)
                     self._write_head(lines[-1])
                     self._forget()
                     self._refresh(can_write=True)
@@ -116,12 +117,13 @@ class FileStore:
         new, torn = _cut_torn_line(content[self._size :])
         self._take(new)
         count, last = self._read_head()
-        if torn and not self._ledger.damage:
+        if torn and not self._ledger.damage and count <= len(self._ledger.lines) + 1:
             lost = [last] if count == len(self._ledger.lines) + 1 else []
             if not (can_write and self._mend(torn, lost)):
                 self._ledger.absorb(lost)
                 self._ledger.notices.append("The ledger's last line is torn, and is left out.")
-                self._size, self._seen = 1, hashlib.sha256()  # Read it all again next time.
+                self._stamp = None
+                self._seen.update(torn)  # So that it is all read again next time.
                 return
             stamp = self._current_stamp()
         if count and not self._ledger.damage and self._ledger.lines[count - 1 : count] != [last]:
@@ -144,7 +146,7 @@ class FileStore:
     def _take(self, content: bytes) -> None:
         if content:
             text = content.decode("utf-8", "replace")
-            self._ledger.absorb(split_lines(text.lstrip("\n")))
+            self._ledger.absorb(split_lines(text))
             self._size += len(content)
             self._seen.update(content)
             self._lacks_line_end = not content.endswith(b"\n")
@@ -175,8 +177,8 @@ class FileStore:
             write_whole(self._head, _encode([last]))
 
     def _read_head(self) -> tuple[int, str]:
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            last = self._head.read_text(encoding="ascii").strip()
+        with contextlib.suppress(OSError, *MALFORMED):
+            last = self._head.read_text(encoding="utf-8").strip()
             return int(json.loads(last)["number"]), last
         return 0, ""
 
@@ -187,14 +189,14 @@ class FileStore:
 
 
 def _encode(lines: list[str]) -> bytes:
-    return "".join(line + "\n" for line in lines).encode("ascii")
+    return "".join(line + "\n" for line in lines).encode()
 
 
 def _cut_torn_line(content: bytes) -> tuple[bytes, bytes]:
     """The whole lines, and what a write that was cut short left after them."""
     whole, end, rest = content.rpartition(b"\n")
     try:
-        json.loads(rest or b"0")
+        json.loads(rest.strip() or b"0")
     except (ValueError, RecursionError):
         return whole + end, rest
     return content, b""

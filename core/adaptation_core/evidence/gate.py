@@ -12,7 +12,7 @@ from adaptation_core.evidence.events import Event, draft
 from adaptation_core.evidence.exposure import OPENED, Admission
 from adaptation_core.evidence.ledger import Ledger
 from adaptation_core.evidence.outcome import Outcome, Run, assemble
-from adaptation_core.experiment import Findings, Request, find_experiment
+from adaptation_core.experiment import Request, find_experiment
 from adaptation_core.steps import Commit, Steps
 from adaptation_core.tables.table import Table, from_rows
 from adaptation_core.tasks import Dataset
@@ -21,7 +21,9 @@ from adaptation_core.wording import plural, quote, suggest
 READ = Commit(lambda ledger: [])
 """The step that gets the ledger as it is stored now."""
 
+_SHOWN = "it was shown"
 _MOST_REASONS = 5
+_MOST_STACKED_ROWS = 2_000_000
 
 
 def record(*drafts: Event) -> Steps[Ledger]:
@@ -41,22 +43,18 @@ def evaluate(
     `settled` is False while a slider is still moving: the configuration is then not counted.
     """
     if not any(request.data.tasks for request in requests):
-        runs = []
-        for request in requests:
-            runs.append(Run(request, (yield from _compute(request))))
-        return assemble(runs, Ledger())
+        return assemble((yield from _compute(requests)), Ledger())
     _check_names(requests, opening)
     ledger = yield READ
-    known, admission = len(ledger.lines), _admit(ledger, requests, opening, open_all)
+    known, admission = (ledger.head, ledger.damage), _admit(ledger, requests, opening, open_all)
     ledger.compose(admission.drafts[:1])  # A damaged ledger refuses now, not after the work.
-    runs = []
-    for request in requests:
-        gated = replace(request, data=admission.gated(request.data))
-        runs.append(Run(gated, (yield from _compute(gated))))
+    runs = yield from _compute([replace(one, data=admission.gated(one.data)) for one in requests])
 
     def plan(ledger: Ledger) -> list[str]:
-        is_unchanged = ledger is admission.ledger and len(ledger.lines) == known
-        latest = admission if is_unchanged else _admit(ledger, requests, opening, open_all)
+        latest = admission
+        if (ledger.head, ledger.damage) != known:
+            latest = _admit(ledger, requests, opening, open_all)
+            _expose_shown(latest, runs, _SHOWN)  # It may be a ledger that never opened them.
         tried = configurations(ledger, runs) if settled else []
         return ledger.compose([*_choices(latest, runs), *latest.drafts, *tried])
 
@@ -72,7 +70,7 @@ def training_only(request: Request, ledger: Ledger) -> Steps[Outcome]:
         task.marked("training" if task.split == "train" else "unknown") for task in request.data
     ]
     gated = replace(request, data=replace(request.data, tasks=tuple(tasks)))
-    return assemble([Run(gated, (yield from _compute(gated)))], ledger)
+    return assemble((yield from _compute([gated])), ledger)
 
 
 def statuses(data: Dataset, ledger: Ledger) -> Table:
@@ -106,8 +104,18 @@ def _family(coefficients: tuple[float, float, float] | None) -> str:
     return "curved" if coefficients[2] else "linear"
 
 
-def _compute(request: Request) -> Steps[Findings]:
-    return find_experiment(request.experiment).compute(request)
+def _compute(requests: Sequence[Request]) -> Steps[list[Run]]:
+    runs = []
+    for request in requests:
+        findings = yield from find_experiment(request.experiment).compute(request)
+        rows = max(map(len, findings.tables.values())) * len(requests)
+        if len(requests) > 1 and rows > _MOST_STACKED_ROWS:
+            raise InputError(
+                f"This comparison is too large: about {rows:,} result rows, where the limit is "
+                f"{_MOST_STACKED_ROWS:,}. Compare fewer configurations at once."
+            )
+        runs.append(Run(request, findings))
+    return runs
 
 
 def _check_names(requests: Sequence[Request], opening: Collection[str]) -> None:
@@ -136,7 +144,13 @@ def _choices(admission: Admission, runs: Sequence[Run]) -> list[Event]:
     request, findings, _ = runs[0]
     choose = find_experiment(request.experiment).choice
     return [
-        draft("choice", request.config_id, task=task.fingerprint, chosen=choose(findings))
+        draft(
+            "choice",
+            request.config_id,
+            task=task.fingerprint,
+            data=request.data.fingerprint,
+            chosen=choose(findings),
+        )
         for task in request.data
         if choose
         and task.fingerprint not in admission.ledger.exposed
@@ -153,6 +167,19 @@ def configurations(ledger: Ledger, runs: Sequence[Run]) -> list[Event]:
             changes = settings.differences(type(settings)())
             drafts[config_id] = draft("configuration", config_id, changes=changes, tasks=new)
     return list(drafts.values())
+
+
+def shown_events(ledger: Ledger, runs: Sequence[Run], reason: str) -> list[Event]:
+    """What a ledger lacks to account for runs that were computed against another."""
+    admission = Admission(ledger)
+    _expose_shown(admission, runs, reason)
+    return [*admission.drafts, *configurations(ledger, runs)]
+
+
+def _expose_shown(admission: Admission, runs: Sequence[Run], reason: str) -> None:
+    for request, _, _ in runs:
+        shown = [task for task in request.data if task.is_visible]
+        admission.expose(shown, reason, request.config_id)
 
 
 def _reasons(admission: Admission, data: Dataset) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from adaptation_core.errors import LedgerError
 from adaptation_core.evidence import events
-from adaptation_core.evidence.events import Event
+from adaptation_core.evidence.events import MALFORMED, Event
 from adaptation_core.evidence.sketches import RowIndex, unpack
 
 Plan = Callable[["Ledger"], list[str]]
@@ -55,6 +55,7 @@ class Study:
     declared: Event
     starts: list[Event] = field(default_factory=list)
     finished: Event | None = None
+    doubts: list[str] = field(default_factory=list)
 
 
 class Ledger:
@@ -102,7 +103,7 @@ class Ledger:
                     fault = fault or "does not follow from the line before it"
                 self.head = event["hash"]
                 self._apply(event)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except MALFORMED:
                 fault = "cannot be read"
             if fault and not self.damage:
                 self.damage = f"line {len(self.lines):,} {fault}"
@@ -123,17 +124,21 @@ class Ledger:
 
     def _apply(self, event: Event) -> None:
         kind = event["type"]
+        events.check_fields(event)
         if kind in ("exposure", "seal"):
             self._meet(self.exposed if kind == "exposure" else self.sealed, event)
         elif kind == "configuration":
             for fingerprint in event["tasks"]:
-                self.tried[fingerprint].add(event["config_id"])
+                self.tried[fingerprint].add(str(event["config_id"]))
         elif kind == "choice":
-            self.choices.setdefault(event["task"], event)
+            if event["task"] not in self.exposed:  # The last one before the opening stands.
+                self.choices[event["task"]] = event
         elif kind == "study-declared":
             self.studies.setdefault(event["study"], Study(event))
         elif kind == "study-started":
             self.studies[event["study"]].starts.append(event)
+        elif kind == "study-doubted":
+            self.studies[event["study"]].doubts.append(event["doubt"])
         elif kind == "study-finished":
             study = self.studies[event["study"]]
             study.finished = study.finished or event
@@ -151,8 +156,8 @@ class Ledger:
             if sketch:
                 unpack(sketch)
             entry = Entry(str(task["name"]), str(task.get("reason", "")), number)
-            known.add(task["fingerprint"], entry, sketch)
-            if "like" in task:
+            known.add(str(task["fingerprint"]), entry, sketch)
+            if "like" in task and task["like"] in self.tried:
                 self.tried[task["fingerprint"]] |= self.tried[task["like"]]
 
 

@@ -32,12 +32,16 @@ class Run(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """One run, or several of one experiment side by side. The first table is the main one."""
+    """One run, or several of one experiment side by side. The first table is the main one.
+
+    `reviewed` has each run's findings as the ledger qualifies them: draw from those or `tables`.
+    """
 
     runs: tuple[Run, ...]
     tables: dict[str, Table]
     claim: str
     notices: tuple[str, ...]
+    reviewed: tuple[Findings, ...]
 
     @property
     def request(self) -> Request:
@@ -75,7 +79,7 @@ def assemble(runs: Sequence[Run], ledger: Ledger, notices: Sequence[str] = ()) -
     if earlier := [t.name for t in requests[0].data if t.fingerprint in ledger.opened_elsewhere]:
         told.append(f"Already opened on this device, in another notebook: {shortlist(earlier)}.")
     claim = _claim(requests, reviewed, ledger)
-    return Outcome(tuple(runs), tables, claim, tuple(dict.fromkeys(told)))
+    return Outcome(tuple(runs), tables, claim, tuple(dict.fromkeys(told)), tuple(reviewed))
 
 
 def _claim(requests: Sequence[Request], reviewed: Sequence[Findings], ledger: Ledger) -> str:

@@ -1,30 +1,30 @@
 """Replay: compute a bundle again from its settings and data, and name the first difference."""
 
+import importlib.util
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from adaptation_core.evidence.bundle import LEDGER, MANIFEST, REPORT, ROWS, TASKS
+from adaptation_core.adaptation.study_tasks import study_tasks
+from adaptation_core.evidence.agreement import compare
+from adaptation_core.evidence.bundle import MANIFEST
 from adaptation_core.evidence.bundle_reader import (
     Bundle,
     MismatchError,
-    check_history,
     open_bundle,
     read_requests,
     reading,
 )
 from adaptation_core.evidence.exposure import Admission
-from adaptation_core.evidence.gate import configurations
+from adaptation_core.evidence.gate import shown_events
 from adaptation_core.evidence.ledger import Ledger
-from adaptation_core.evidence.outcome import Run, assemble
-from adaptation_core.evidence.report import report_html, without_figures
-from adaptation_core.experiment import Backend, Experiment, Request, find_experiment
+from adaptation_core.evidence.outcome import Outcome, Run
+from adaptation_core.experiment import Backend, Request, check_backend, find_experiment
 from adaptation_core.identifiers import source_id
 from adaptation_core.steps import Commit, Steps
-from adaptation_core.tables.table import Table, kind
-from adaptation_core.tables.tidy import Cells, cells
-from adaptation_core.wording import plural, quote
+from adaptation_core.tables.table import kind
+from adaptation_core.wording import plural
+
+_REPLAYED = "it was in a bundle that was replayed"
 
 
 @dataclass(frozen=True)
@@ -38,27 +38,22 @@ class Replay:
 
 def replay(content: bytes, backend: Backend | None = None) -> Steps[Replay]:
     """Replay a bundle, on the backend that made it unless one is named. It exposes its tasks."""
+    check_backend(backend or "numpy")
     bundle = open_bundle(content)
     try:
         runs = yield from recompute(bundle, read_requests(bundle, backend))
         yield Commit(lambda ledger: _exposures(ledger, runs))
-        numbers = compare(bundle, runs)
+        outcome = yield from confirm(bundle, runs)
     except MismatchError as mismatch:
         return Replay(False, f"The bundle does not replay: {mismatch}{mismatch.values}.")
-    request, stated = runs[0].request, runs[0].source_id
-    notices = [f"Its claim: {bundle.manifest.get('claim')}"]
-    if stated != source_id():
-        notices.append(f"The bundle's source_id is {stated}, and this one is {source_id()}.")
-    if not bundle.ledger.remembers:
-        notices.append("It was made where nothing could be stored, so its history is unknown.")
-    if opened := sum(task.evidence == "development" for task in request.data):
-        notices.append(f"Your ledger now has its {plural(opened, 'opened task')} as exposed.")
-    tolerance = find_experiment(request.experiment).tolerance
+    columns = [column for table in outcome.tables.values() for column in table.columns.values()]
+    numbers = sum(len(column) for column in columns if kind(column) in ("number", "integer"))
+    tolerance = find_experiment(outcome.request.experiment).tolerance
     message = (
         f"The bundle replays: its hashes and its ledger are intact, and {numbers:,} numbers agree "
-        f"within {tolerance:g} ({request.config_id}, {stated})."
+        f"within {tolerance:g} ({outcome.request.config_id}, {runs[0].source_id})."
     )
-    return Replay(True, message, tuple(notices))
+    return Replay(True, message, tuple(_notices(bundle, outcome, runs[0].request.backend)))
 
 
 def recompute(bundle: Bundle, requests: Sequence[Request]) -> Steps[list[Run]]:
@@ -71,69 +66,41 @@ def recompute(bundle: Bundle, requests: Sequence[Request]) -> Steps[list[Run]]:
     return runs
 
 
-def compare(bundle: Bundle, runs: Sequence[Run]) -> int:
-    """How many numbers agree with the bundle's. Raises `MismatchError` at a difference."""
-    with reading(LEDGER):
-        outcome = assemble(runs, bundle.ledger)
-    experiment = find_experiment(outcome.request.experiment)
-    paths = {f"{name}.csv" for name in outcome.tables} | {TASKS, ROWS}
-    for path in sorted(
-        path for path in bundle.files if path.endswith(".csv") and path not in paths
-    ):
-        raise MismatchError(f"{path} is not one of this experiment's tables")
-    stored = {
-        name: _agreed(f"{name}.csv", bundle.cells(f"{name}.csv"), table, experiment)
-        for name, table in outcome.tables.items()
-    }
-    check_history(bundle, [run.request for run in runs])
-    if runs[0].source_id == source_id():  # Another source may word things differently.
-        with reading(REPORT):
-            expected = report_html(outcome._replace(tables=stored), bundle.manifest, False)
-            if without_figures(bundle.files[REPORT].decode()) != expected:
-                raise MismatchError(f"{REPORT} does not say what the tables say")
-    columns = [column for table in stored.values() for column in table.columns.values()]
-    return sum(len(column) for column in columns if kind(column) in ("number", "integer"))
-
-
-def _agreed(path: str, stored: Cells, table: Table, experiment: Experiment) -> Table:
-    """The table with the bundle's own numbers in it, if they agree with it."""
-    if list(stored) != list(table.columns):
-        raise MismatchError(f"{path} does not have the expected columns")
-    if (rows := len(next(iter(stored.values())))) != len(table):
-        raise MismatchError(f"{path} has {plural(rows, 'row')}, where replay gives {len(table):,}")
-    columns, faults = dict(table.columns), []
-    for name, column in table.columns.items():
-        if kind(column) == "number":
-            columns[name] = theirs = np.array([_number(cell) for cell in stored[name]])
-            ours = np.where(np.isfinite(column), column, np.nan)
-            typical = np.median(np.abs(ours[~np.isnan(ours)])) if not np.isnan(ours).all() else 0
-            slack = experiment.tolerance * np.abs(ours) + experiment.floor * max(1, typical)
-            agrees = (np.abs(ours - theirs) <= slack) | (np.isnan(ours) & np.isnan(theirs))
-        else:
-            agrees = np.array(stored[name], dtype=object) == np.array(cells(column), dtype=object)
-        if not agrees.all():
-            faults.append((int(agrees.argmin()), name))
-    if faults:
-        row, name = min(faults, key=lambda fault: fault[0])
-        ours_written = cells(table[name][row : row + 1])[0]
-        raise MismatchError(
-            f"{path} differs at line {row + 2:,}, column {name}",
-            f" (it has {quote(stored[name][row])}, and replay gives {quote(ours_written)})",
-        )
-    return Table(columns)
-
-
-def _number(cell: str) -> float:
-    """A cell's number: NaN if it is empty, and for text infinity, which agrees with nothing."""
+def confirm(bundle: Bundle, runs: Sequence[Run]) -> Steps[Outcome]:
+    """`compare`, but rates that amplify rounding get a second try on the bundle's own backend."""
+    own = bundle.manifest["backend"]
     try:
-        return float(cell) if cell else np.nan
-    except ValueError:
-        return np.inf
+        return compare(bundle, runs)
+    except MismatchError:
+        is_unstable = any(run.findings.is_unstable for run in runs)
+        if not is_unstable or runs[0].request.backend == own or not importlib.util.find_spec(own):
+            raise
+    again = yield from recompute(bundle, [replace(run.request, backend=own) for run in runs])
+    return compare(bundle, again)
+
+
+def _notices(bundle: Bundle, outcome: Outcome, asked: Backend) -> list[str]:
+    request, stated = outcome.request, outcome.runs[0].source_id
+    notices = [f"Its claim: {outcome.claim}"]
+    if request.backend != asked:
+        notices.append(
+            f"It does not agree under {asked}, because its unstable rates amplify rounding. "
+            f"It was checked under {request.backend}, which made it."
+        )
+    if stated != source_id():
+        notices.append(
+            f"The bundle's source_id is {stated}, and this one is {source_id()}. Its numbers were "
+            "compared and its wording was not, so the claim above is this version's."
+        )
+    if not bundle.ledger.remembers:
+        notices.append("It was made where nothing could be stored, so its history is unknown.")
+    if opened := sum(task.evidence == "development" for task in request.data):
+        notices.append(f"Your ledger now has its {plural(opened, 'opened task')} as exposed.")
+    return notices
 
 
 def _exposures(ledger: Ledger, runs: Sequence[Run]) -> list[str]:
-    admission = Admission(ledger)
-    for request, _, _ in runs:
-        shown = [task for task in request.data if task.is_visible]
-        admission.expose(shown, "it was in a bundle that was replayed", request.config_id)
-    return ledger.compose([*admission.drafts, *configurations(ledger, runs)])
+    drawn, request = Admission(ledger), runs[0].request
+    if request.experiment == "family-study":
+        drawn.expose(study_tasks(request), _REPLAYED, request.config_id)
+    return ledger.compose([*drawn.drafts, *shown_events(ledger, runs, _REPLAYED)])

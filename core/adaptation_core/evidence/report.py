@@ -77,10 +77,8 @@ def provenance(run: Run, main: Table, chart: Chart) -> list[str]:
 
 
 def _figures(outcome: Outcome) -> Iterator[str]:
-    for run in outcome.runs[:_MOST_RUNS_DRAWN]:
-        for chart in find_experiment(run.request.experiment).charts(
-            run.request, run.findings.tables
-        ):
+    for run, findings in zip(outcome.runs[:_MOST_RUNS_DRAWN], outcome.reviewed, strict=False):
+        for chart in find_experiment(run.request.experiment).charts(run.request, findings.tables):
             image = render_svg(chart, [run.request.label, *provenance(run, outcome.table, chart)])
             figure = f"<figure>{image}<figcaption>{escape(chart.summary)}</figcaption></figure>"
             yield figure.replace("\n", " ")

@@ -6,18 +6,20 @@ save the rest.
 """
 
 import base64
+from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptation_core.arrays import Flags, Integers
+from adaptation_core.arrays import Flags, Floats, Integers
 from adaptation_core.tasks import Task
 
 Hashes = NDArray[np.uint32]
 
 _DROPPED_BITS = np.uint64(19)
+_NO_HASHES: Hashes = np.empty(0, np.uint32)
 _HASHES: WeakKeyDictionary[Task, Hashes] = WeakKeyDictionary()
 
 
@@ -28,19 +30,29 @@ class Overlap(NamedTuple):
     fingerprint: str
 
 
+def hash_together(tasks: Sequence[Task]) -> None:
+    """Work out `row_hashes` for many tasks in one pass, which is far quicker than one by one."""
+    if not (new := [task for task in tasks if not task.coefficients and task not in _HASHES]):
+        return
+    x, y = (_rounded(np.concatenate([getattr(task, axis) for task in new])) for axis in "xy")
+    hashes = (_mix(_mix(x + np.uint64(1)) + y) >> np.uint64(32)).astype(np.uint32)
+    start = 0
+    for task in new:
+        _HASHES[task], start = hashes[start : start + len(task.x)], start + len(task.x)
+
+
 def row_hashes(task: Task) -> Hashes:
     """A hash for each of a task's rows; none for a formula, which is its coefficients."""
-    if task not in _HASHES:
-        bits = (np.stack([task.x, task.y]) + 0.0).view(np.uint64)
-        x, y = ((bits >> (_DROPPED_BITS - np.uint64(1))) + np.uint64(1)) >> np.uint64(1)
-        hashes = (_mix(_mix(x + np.uint64(1)) + y) >> np.uint64(32)).astype(np.uint32)
-        _HASHES[task] = hashes[:0] if task.coefficients else hashes
-    return _HASHES[task]
+    hash_together([task])
+    return _HASHES.get(task, _NO_HASHES)
 
 
 def sketch(task: Task) -> str:
     """The sketch as the ledger stores it."""
-    return base64.b64encode(np.unique(row_hashes(task)).astype("<u4").tobytes()).decode()
+    if not len(hashes := np.sort(row_hashes(task))):
+        return ""
+    distinct = hashes[np.concatenate([[True], hashes[1:] != hashes[:-1]])]
+    return base64.b64encode(distinct.astype("<u4").tobytes()).decode()
 
 
 def unpack(stored: str) -> Hashes:
@@ -55,15 +67,16 @@ class RowIndex:
         parts = {key: unpack(stored) for key, stored in sketches.items() if stored}
         self._fingerprints = list(parts)
         self._sizes = np.array([len(part) for part in parts.values()], dtype=np.intp)
-        hashes = np.concatenate([np.empty(0, np.uint32), *parts.values()])
+        hashes = np.concatenate([_NO_HASHES, *parts.values()])
         order = np.argsort(hashes)
-        self._hashes = hashes[order]
+        self._hashes, self.size = hashes[order], len(hashes)
         self._owners = np.repeat(np.arange(len(parts)), self._sizes)[order]
 
     def holds(self, rows: Hashes) -> Flags:
         """Which of the rows any known task has."""
-        first, last = self._range(rows)
-        return last > first
+        if not self.size:
+            return np.zeros(len(rows), dtype=bool)
+        return self._hashes.take(self._hashes.searchsorted(rows), mode="clip") == rows
 
     def overlap(self, rows: Hashes) -> Overlap | None:
         """The overlap, where half or more of the rows are one known task's.
@@ -87,16 +100,18 @@ class RowIndex:
         """The known task that has the most of the rows, of which it must hold some."""
         return self._fingerprints[int(np.bincount(self._pairs(rows)[1]).argmax())]
 
-    def _range(self, rows: Hashes) -> tuple[Integers, Integers]:
-        return self._hashes.searchsorted(rows), self._hashes.searchsorted(rows, side="right")
-
     def _pairs(self, rows: Hashes) -> tuple[Integers, Integers]:
         """Every pair of a row's position and a task that has that row."""
-        first, last = self._range(rows)
-        counts = last - first
+        first = self._hashes.searchsorted(rows)
+        counts = self._hashes.searchsorted(rows, side="right") - first
         places = np.repeat(np.arange(len(rows)), counts)
         offsets = np.arange(len(places)) - (np.cumsum(counts) - counts)[places]
         return places, self._owners[first[places] + offsets]
+
+
+def _rounded(values: Floats) -> NDArray[np.uint64]:
+    bits = (values + 0.0).view(np.uint64)
+    return ((bits >> (_DROPPED_BITS - np.uint64(1))) + np.uint64(1)) >> np.uint64(1)
 
 
 def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

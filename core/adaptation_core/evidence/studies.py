@@ -11,12 +11,13 @@ from adaptation_core.adaptation.scale import training_scale
 from adaptation_core.adaptation.study import check_study, compute
 from adaptation_core.adaptation.study_settings import FamilyPlan, FilePlan
 from adaptation_core.adaptation.study_tasks import study_tasks
-from adaptation_core.errors import InputError
+from adaptation_core.errors import InputError, LedgerError
 from adaptation_core.evidence.events import Event, draft
 from adaptation_core.evidence.exposure import Admission
-from adaptation_core.evidence.gate import READ, freeze
-from adaptation_core.evidence.ledger import Ledger
+from adaptation_core.evidence.gate import READ, configurations, freeze
+from adaptation_core.evidence.ledger import Ledger, Study, damage_notice
 from adaptation_core.evidence.outcome import Outcome, Run, assemble
+from adaptation_core.evidence.verdict import UNKNOWN_HISTORY
 from adaptation_core.experiment import Backend, Request, find_experiment
 from adaptation_core.identifiers import digest
 from adaptation_core.requests import Source
@@ -43,8 +44,15 @@ def run_study(
     With no name it is the latest study. Without `may_start` it is the latest that has started.
     """
     ledger = yield READ
+    if ledger.damage:  # The plan or the seed may be what was edited.
+        raise LedgerError(damage_notice(ledger))
     name = _choose(ledger, name, may_start)
-    planned = replace(_planned(ledger.studies[name].declared, sheet), backend=backend)
+    try:
+        planned = replace(_planned(ledger.studies[name].declared, sheet), backend=backend)
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
+        raise LedgerError(f"The ledger's plan of {name} cannot be read.") from error
     if _name(planned) != name:
         raise InputError(
             f"These are not the tasks that {name} was declared on. Give the same file."
@@ -52,10 +60,21 @@ def run_study(
     ledger = yield Commit(lambda ledger: ledger.compose(_start(ledger, name, planned)))
     request = _seeded(planned, ledger.studies[name].starts[0]["seed"])
     request = replace(request, data=Admission(ledger).gated(request.data))
-    findings = yield from compute(request)
-    finished = draft("study-finished", request.config_id, study=name)
-    ledger = yield Commit(lambda now: now.compose([] if now.studies[name].finished else [finished]))
-    return assemble([Run(request, findings)], ledger)
+    runs = [Run(request, (yield from compute(request)))]
+
+    def finish(ledger: Ledger) -> list[str]:
+        if _study(ledger, name).finished:
+            return []
+        finished = draft("study-finished", request.config_id, study=name)
+        return ledger.compose([*configurations(ledger, runs), finished])
+
+    return assemble(runs, (yield Commit(finish)))
+
+
+def _study(ledger: Ledger, name: str) -> Study:
+    if name not in ledger.studies:
+        raise InputError(f"There is no study {quote(name)}. {suggest(name, list(ledger.studies))}")
+    return ledger.studies[name]
 
 
 def _declare_family(plan: FamilyPlan, formulas: Sequence[Formula]) -> Steps[str]:
@@ -126,8 +145,8 @@ def _only(data: Dataset, held_out: Sequence[str]) -> Dataset:
 def _choose(ledger: Ledger, name: str, may_start: bool) -> str:
     if not ledger.studies:
         raise InputError("No study has been declared. Declare one first.")
-    if name and name not in ledger.studies:
-        raise InputError(f"There is no study {quote(name)}. {suggest(name, list(ledger.studies))}")
+    if name:
+        _study(ledger, name)
     able = [key for key, study in ledger.studies.items() if may_start or study.starts]
     name = name or (able or list(ledger.studies))[-1]
     if name not in able:
@@ -159,16 +178,14 @@ def _seeded(planned: Request, seed: int) -> Request:
 
 def _start(ledger: Ledger, name: str, planned: Request) -> list[Event]:
     """The seed and the exposures, in one commit. A study that has started keeps its seed."""
-    starts, admission = ledger.studies[name].starts, Admission(ledger)
+    starts, admission = _study(ledger, name).starts, Admission(ledger)
     request = _seeded(planned, starts[0]["seed"] if starts else secrets.randbits(32))
-    if starts and request.experiment == "family-study":
-        return []
     tasks = study_tasks(request)
     admission.admit(request.data, request.config_id, ())
     spent = sum(admission.has(t) or t.fingerprint in ledger.opened_elsewhere for t in tasks)
     doubts = [f"{spent:,} of its tasks had been opened before it ran"] * bool(spent)
     if not (ledger.can_vouch and ledger.remembers):
-        doubts.append("the ledger's history is unknown")
+        doubts.append(UNKNOWN_HISTORY)
     seed = request.settings.study_seed
     started = draft("study-started", request.config_id, study=name, seed=seed, doubts=doubts)
     admission.expose(tasks, f"it was part of {name}", request.config_id)

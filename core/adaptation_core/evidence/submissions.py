@@ -14,7 +14,7 @@ from adaptation_core.evidence.bundle_reader import (
     read_requests,
     reading,
 )
-from adaptation_core.evidence.replay import compare, recompute
+from adaptation_core.evidence.replay import confirm, recompute
 from adaptation_core.experiment import Backend, Request
 from adaptation_core.steps import Progress, Steps
 from adaptation_core.tables.table import Table, from_rows
@@ -66,14 +66,16 @@ def check_submissions(
             written += _describe(bundle, row)
             names[row["student"]].append(row)
             requests = read_requests(bundle, backend)
-            compare(bundle, (yield from recompute(bundle, requests)))
-            with reading("ledger.jsonl"):
-                row |= _conduct(bundle, requests)
             if assignment and row["assignment_id"] != assignment.identifier:
                 raise MismatchError("it does not answer the course's assignment")
+            yield from confirm(bundle, (yield from recompute(bundle, requests)))
+            with reading("ledger.jsonl"):
+                row |= _conduct(bundle, requests)
             row |= {"verdict": "replays", "replays": True}
         except InputError as error:
             row["detail"] = str(error)
+        except MemoryError:
+            row["detail"] = "There is not enough memory for it."
         except MismatchError as mismatch:
             row |= {"verdict": "mismatch", "detail": str(mismatch)}
     names.pop("", None)
@@ -83,8 +85,8 @@ def check_submissions(
 
 
 def _identities(bundle: Bundle) -> set[str]:
-    imported = {str(event.get("ledger", "")) for event in bundle.ledger.others["import"]}
-    return {bundle.ledger.identity, *imported} - {""}
+    taken_in = bundle.ledger.others["import"] + bundle.ledger.others["gap"]
+    return {bundle.ledger.identity, *(str(event.get("ledger", "")) for event in taken_in)} - {""}
 
 
 def _describe(bundle: Bundle, row: dict[str, Any]) -> list[dict[str, str]]:

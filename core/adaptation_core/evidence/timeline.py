@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from adaptation_core.evidence.events import Event
+from adaptation_core.evidence.events import MALFORMED, Event
 from adaptation_core.evidence.ledger import Ledger
 from adaptation_core.experiment import Request
 from adaptation_core.tables.table import Table, from_rows
@@ -20,7 +20,7 @@ def timeline(lines: Sequence[str], first: int = 1) -> Table:
             event = json.loads(line)
             row = {key: str(event[key]) for key in _COLUMNS if key != "detail"}
             row["detail"] = _detail(event) + " (imported)" * bool(event.get("elsewhere"))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except MALFORMED:
             row = {**dict.fromkeys(_COLUMNS, ""), "type": "damaged", "detail": "Cannot be read."}
         rows.append({**row, "number": number})
     return from_rows(rows, _COLUMNS)
@@ -69,6 +69,8 @@ def _detail(event: Event) -> str:
             return f"Declared {event['study']}: {event['summary']}"
         case "study-started":
             return f"Started {event['study']} with seed {event['seed']}"
+        case "study-doubted":
+            return f"Made {event['study']} descriptive: {event['doubt']}"
         case "study-finished":
             return f"Finished {event['study']}"
     return ""

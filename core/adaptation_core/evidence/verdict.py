@@ -11,6 +11,7 @@ from adaptation_core.wording import figure, plural, shortlist
 
 FEWEST_UNITS = 20
 """Below this a t interval is not to be trusted on errors, which are skewed."""
+UNKNOWN_HISTORY = "the ledger's history is unknown"
 
 
 def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
@@ -19,7 +20,9 @@ def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
     summary = findings.tables["summary"]
     primary = next(summary.rows())
     units = plural(primary["units"], primary["unit"])
-    doubts = list(start["doubts"])
+    doubts = [*start["doubts"], *study.doubts]
+    if not ledger.can_vouch and UNKNOWN_HISTORY not in doubts:
+        doubts.append(UNKNOWN_HISTORY)
     if len(study.starts) > 1:
         doubts.append("an imported ledger ran it with another seed")
     if primary["units"] < FEWEST_UNITS:
@@ -44,7 +47,7 @@ def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
             f"This family, or one that overlaps it, was studied before or since: "
             f"{shortlist(related)}. Read the results together."
         )
-    ends = " to ".join(figure(primary[key]) for key in ("interval_low", "interval_high"))
+    ends = " to ".join(_figure(primary[key]) for key in ("interval_low", "interval_high"))
     interval = "no interval" if math.isnan(primary["interval_low"]) else f"95% interval {ends}"
     scope = "these tasks alone" if doubts else "the declared family alone"
     if not doubts and request.experiment == "file-study":
@@ -52,10 +55,15 @@ def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
     claim = (
         f"This {verdict} result, from one of {plural(len(ledger.studies), 'declared plan')}, is "
         f"that after {plural(primary['updates'], 'update')} the error of {primary['first']} minus "
-        f"that of {primary['second']} is {figure(primary['mean_difference'])} ({interval}, over "
+        f"that of {primary['second']} is {_figure(primary['mean_difference'])} ({interval}, over "
         f"{units}), for the frozen settings, this one training set and {scope}."
     ).replace("one of 1 declared plan", "the only declared plan")
-    return Findings(tables, claim, tuple(notices))
+    return findings._replace(tables=tables, claim=claim, notices=tuple(notices))
+
+
+def _figure(value: float) -> str:
+    """Ties are exactly zero by now, so a tiny difference is a real one in tiny units."""
+    return f"{value:.3g}" if abs(value) < 1e-9 else figure(value)
 
 
 def list_studies(ledger: Ledger) -> Table:

@@ -1,7 +1,8 @@
 """What every command does with its options: read settings and tasks, run, and deliver."""
 
 import functools
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,18 @@ from adaptation_core.requests import Source, swept
 from adaptation_core.steps import Steps, T
 from adaptation_core.wording import quote
 from adaptation_core.workspace import file_source
-from adaptation_studio.commands.output import emit, pick_table, progress_bar, tell, write
+from adaptation_studio.commands.output import (
+    check_table,
+    emit,
+    pick_table,
+    progress_bar,
+    tell,
+    write,
+)
 from adaptation_studio.config import MAX_CONFIG_BYTES, parse_config
 from adaptation_studio.course import Course, read_course
 
-_COLUMNS = ("task", "x", "y", "time", "group", "missing", "decimal", "dates")
+_COLUMNS = ("task", "x", "y", "time", "group", "split", "role", "missing", "decimal", "dates")
 
 
 class Invocation:
@@ -67,7 +75,7 @@ class Invocation:
 
     def experiment(self, name: str, **fixed: Any) -> Outcome:
         """Run an experiment through the gate, and deliver its result."""
-        self.check_out()
+        self.check_out(tables=find_experiment(name).tables)
         sweep = _pairs(self.given.get("sweep", ()), "--sweep")
         if len(dict(sweep)) < len(sweep):
             raise InputError("Give each setting's values in one --sweep.")
@@ -75,19 +83,21 @@ class Invocation:
         labels = self.given.get("labels") or [""] * len(variants)
         if len(labels) != len(variants):
             raise InputError(f"Give one --label for each of the {len(variants)} configurations.")
+        unlabelled = self.source.requests(name, variants, self.given.get("backend", "numpy"))
         requests = [
-            replace(
-                self.source.request(name, variant, self.given.get("backend", "numpy")), label=label
-            )
-            for variant, label in zip(variants, labels, strict=True)
+            replace(request, label=label.encode(errors="replace").decode())
+            for request, label in zip(unlabelled, labels, strict=True)
         ]
         opening, open_all = self.given.get("opening", ()), self.given.get("open_all", False)
         outcome = self.run(self.driver.evaluate(requests, opening, open_all))
         self.deliver(outcome)
         return outcome
 
-    def check_out(self, endings: Iterable[str] = (".csv", ".zip")) -> None:
-        """Refuse a bad `--out` before any task is spent on it."""
+    def check_out(
+        self, endings: Collection[str] = (".csv", ".zip"), tables: Collection[str] = ()
+    ) -> None:
+        """Refuse a bad `--out`, or a `--table` that is none of `tables`, before a task is spent."""
+        check_table(self.given.get("table"), tables)
         out = self.given.get("out")
         if out not in (None, "-"):
             if Path(out).suffix.lower() not in endings:
@@ -95,6 +105,8 @@ class Invocation:
                     f"--out must be - or end in {' or '.join(endings)}, not {quote(out)}."
                 )
             check_writable(Path(out))
+            if (data := self.given.get("data")) and os.path.realpath(data) == os.path.realpath(out):
+                raise InputError(f"--out would overwrite the data file {data}.")
 
     def deliver(self, outcome: Outcome) -> None:
         """The result where `--out` says, then its notices and its claim."""

@@ -44,7 +44,15 @@ READING = (
 )
 FILE = click.option("--data", metavar="FILE", help="Your own tasks: CSV, TSV or xlsx.")
 COURSE = click.option("--course", metavar="FILE", help="An instructor's course file.")
-DATA = (FILE, _column("task", "task names"), _column("group", "groups of tasks"), *READING, COURSE)
+DATA = (
+    FILE,
+    _column("task", "task names"),
+    _column("group", "groups of tasks"),
+    _column("split", "train or held-out"),
+    _column("role", "support or query"),
+    *READING,
+    COURSE,
+)
 OPENING = (
     click.option("--open", "opening", multiple=True, metavar="TASK", help="Open a task, for good."),
     click.option("--open-all", is_flag=True, help="Open every held-out task, for good."),

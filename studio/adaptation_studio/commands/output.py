@@ -4,7 +4,7 @@ import contextlib
 import re
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from adaptation_core.tables.table import Table, kind, select, take
 from adaptation_core.wording import quote, suggest
 
 _MOST_ROWS_SHOWN = 400
+_LONGEST_COUNTED_PAUSE = 0.2
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -32,10 +33,15 @@ def plain(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
+def check_table(name: str | None, known: Collection[str]) -> None:
+    """Refuse a name that is none of the known tables', if any are known yet."""
+    if name and known and name not in known:
+        raise InputError(f"There is no table {quote(name)}. {suggest(name, list(known))}")
+
+
 def pick_table(tables: Mapping[str, Table], name: str | None) -> Table:
     """The named table, or else the main one."""
-    if name and name not in tables:
-        raise InputError(f"There is no table {quote(name)}. {suggest(name, list(tables))}")
+    check_table(name, tables)
     return tables[name or next(iter(tables))]
 
 
@@ -76,16 +82,21 @@ def emit(table: Table, out: str | None, shown: Sequence[str] = ()) -> None:
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Any]:
-    """A callback for steps. Work that lasts gets a bar on a terminal, and lines in a log."""
-    due, bar = time.monotonic() + 1, None
+    """A callback for steps. Work that lasts gets a bar on a terminal, and lines in a log.
+
+    One long pause, such as importing or compiling for JAX, does not make work count as lasting.
+    """
+    last, worked, due, bar = time.monotonic(), 0.0, 0.0, None
 
     def show(step: Progress) -> None:
-        nonlocal due, bar
-        if time.monotonic() < due:
+        nonlocal last, worked, due, bar
+        now = time.monotonic()
+        last, worked = now, worked + min(now - last, _LONGEST_COUNTED_PAUSE)
+        if worked < 1 or now < due:
             return
         if not sys.stderr.isatty():
             tell(f"{step.label}: {step.done:,} of {step.total:,}")
-            due = time.monotonic() + 5
+            due = now + 5
             return
         if bar is None:
             from rich.console import Console
@@ -98,7 +109,7 @@ def progress_bar() -> Iterator[Any]:
         bar.update(
             task, description=step.label, completed=step.done, total=step.total, refresh=True
         )
-        due = time.monotonic() + 0.1
+        due = now + 0.1
 
     try:
         yield show

@@ -51,7 +51,7 @@ def replay(call: Invocation) -> int:
 
 
 def _verdicts(call: Invocation, path: Path) -> int:
-    call.check_out([".csv"])
+    call.check_out([".csv"], ("results", "answers"))
     out, root = call.given["out"], path if path.is_dir() else path.parent
     found = sorted(path.rglob("*")) if path.is_dir() else [path]
     files = {

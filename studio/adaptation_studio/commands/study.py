@@ -2,6 +2,7 @@
 
 import click
 
+from adaptation_core.adaptation.study import FAMILY_STUDY
 from adaptation_core.evidence import studies
 from adaptation_core.evidence.ledger import ledger_notices
 from adaptation_core.evidence.verdict import list_studies
@@ -57,7 +58,7 @@ def list_all(call: Invocation) -> None:
 
 
 def _report(call: Invocation, may_start: bool) -> None:
-    call.check_out()
+    call.check_out(tables=FAMILY_STUDY.tables)
     name, backend = call.given["name"], call.given["backend"]
     outcome = call.run(studies.run_study(name, call.source.sheet, backend, may_start))
     call.deliver(outcome)

@@ -102,14 +102,16 @@ def train(learner: Learner, training: Training) -> Steps[Start]:
 def stable_outer_rate(learner: Learner, training: Training) -> float:
     """The outer rate below which the line converges: 0 if there is none.
 
-    The direction is affine in the line, so three points give its matrix. Learned rates are held
-    at their first value, so for them this is a guide and no guarantee.
+    With every y at zero the direction is linear in the line, so two points give its matrix.
+    Learned rates are held at their first value, so for them this is a guide and no guarantee.
     """
     if learner.direction is None:
         return np.inf
+    zero = np.zeros(len(training.tasks.support.rows))
+    level = Episodes(*(part._replace(mean_y=zero, slope=zero) for part in training.tasks))
+    training = training._replace(tasks=level, backend=load_backend("numpy"))
     with np.errstate(all="ignore"):
-        points = [learner.direction(training.at(line), training).line for line in np.eye(3, 2)]
-        matrix = np.array(points[:2]) - points[2]
+        matrix = np.array([learner.direction(training.at(one), training).line for one in np.eye(2)])
         if not np.isfinite(matrix).all():
             return 0.0
         values = np.linalg.eigvals(matrix)

@@ -1,0 +1,67 @@
+"""Checking a class: `replay` on 200 synthetic submissions, some copied and some broken.
+
+Run `python benchmarks/submissions.py` (Linux or macOS).
+"""
+
+import csv
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from adaptation_core.adaptation.lesson import LESSON
+from adaptation_core.adaptation.settings import LessonSettings
+from adaptation_core.evidence import assignments, gate
+from adaptation_core.evidence.archive import as_text
+from adaptation_core.evidence.bundle import export_bundle
+from adaptation_core.evidence.memory_store import MemoryStore
+from adaptation_core.requests import Source
+from adaptation_core.steps import finish
+from harness import Figures, run_process
+
+COMMAND = str(Path(sys.executable).with_name("adaptation-studio"))
+ASSIGNMENT = assignments.assignment_from({"name": "Week 1", "questions": ["Which start wins?"]})
+
+
+def hand_in(student: str) -> bytes:
+    """A student who opens three tasks, tries five rates, and answers."""
+    commit = MemoryStore(student).transact
+    source = Source([*LESSON[:3], *assignments.assigned_tasks(ASSIGNMENT, student)])
+    finish(gate.record(assignments.student_event(ASSIGNMENT, student)), commit)
+    for rate in (0.1, 0.2, 0.3, 0.4, 0.5):
+        request = source.request("curves", LessonSettings(inner_rate=rate))
+        outcome = finish(gate.evaluate([request], open_all=True), commit)
+    finish(gate.record(assignments.answer_event(ASSIGNMENT, student, 0, "maml")), commit)
+    return finish(export_bundle(outcome, ASSIGNMENT), commit)
+
+
+def write_class(folder: Path) -> None:
+    folder.mkdir()
+    for number in range(180):
+        bundle = hand_in(f"student {number}")
+        (folder / f"{number}.zip").write_bytes(bundle)
+        if number < 10:
+            (folder / f"copied-{number}.txt").write_text(as_text(bundle))
+            (folder / f"broken-{number}.zip").write_bytes(bundle[:-100])
+
+
+def main() -> None:
+    figures = Figures()
+    with tempfile.TemporaryDirectory() as name:
+        write_class(Path(name, "class"))
+        command = [COMMAND, "replay", "--out", "results.csv", "--workspace", "workspace"]
+        one = run_process([*command, "class/0.zip"], cwd=name)
+        whole = run_process([*command, "class"], cwd=name)
+        rows = csv.DictReader(Path(name, "results.csv").read_text().splitlines())
+        if (verdicts := Counter(row["verdict"] for row in rows)) != Counter(
+            replays=190, unreadable=10
+        ):
+            sys.exit(f"Wrong verdicts: {verdicts}")
+    figures.add("replay, 1 submission", one.seconds, "s")
+    figures.add("replay, 200 submissions", whole.seconds, "s", at_most=30)
+    figures.add("the same, peak memory", whole.megabytes, "MB")
+    figures.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+"""What the tests of the commands and the evidence share. All data made here is synthetic."""
+
+import contextlib
+import csv
+import datetime
+import hashlib
+import io
+import json
+import random
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+from adaptation_core.evidence import events
+from adaptation_core.evidence.bundle import seal
+from adaptation_studio import cli
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+HELD_OUT = ["linear-near", "linear-far", "curved-mild", "curved-strong"]
+STARTS = "zero,maml,fomaml,reptile,meta-sgd,pooled,uncalibrated"
+
+
+class Reply(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out, newline="")))
+
+
+def studio(*arguments, code=0):
+    """Run a command in this process, and check its exit code unless `code` is None."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2))
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        returned = cli.main([str(argument) for argument in arguments])
+    reply = Reply(returned, *(stream.detach().getvalue().decode() for stream in (out, err)))
+    assert code in (None, returned), reply
+    return reply
+
+
+def refused(*arguments):
+    """The one line by which a command refuses bad input."""
+    reply = studio(*arguments, code=2)
+    assert (reply.out, reply.err[:7], reply.err.count("\n")) == ("", "Error: ", 1), reply
+    return reply.err
+
+
+def sets(**values):
+    return [part for key, value in values.items() for part in ("--set", f"{key}={value}")]
+
+
+def statuses(*arguments):
+    return {row["task"]: row["evidence"] for row in studio("tasks", *arguments, "--out", "-").rows}
+
+
+def ledger_events(workspace):
+    path = workspace / "ledger.jsonl"
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def sensors(count=8, rows=10, seed=0):
+    """Rows by task name. Each task has its own range of x, so that the supports differ."""
+    draw, tasks = random.Random(seed), {}
+    for number in range(1, count + 1):
+        slope, intercept, low = draw.gauss(1, 0.3), draw.gauss(2, 1), draw.uniform(0, 4)
+        xs = [round(low + draw.uniform(0, 6), 5) for _ in range(rows)]
+        tasks[f"s{number}"] = [
+            (x, round(slope * x + intercept + draw.gauss(0, 0.3), 5)) for x in xs
+        ]
+    return tasks
+
+
+def write_tasks(path, tasks, groups=None):
+    rows = [
+        [name, x, y, *([groups[name]] if groups else [])]
+        for name, part in tasks.items()
+        for x, y in part
+    ]
+    return write_csv(path, [["task", "x", "y", *(["group"] if groups else [])], *rows])
+
+
+def record(days=40, seed=0):
+    """One drifting sensor's rows, three a day from Monday 1 January 2024."""
+    draw, slope, rows = random.Random(seed), 1.0, []
+    for day in range(days):
+        slope += draw.gauss(0, 0.02)
+        for hour in (0, 8, 16):
+            x = round(draw.uniform(0, 10), 5)
+            time = f"{datetime.date(2024, 1, 1) + datetime.timedelta(day)}T{hour:02}:00"
+            rows.append((time, x, round(slope * x + draw.gauss(0, 0.4), 5)))
+    return rows
+
+
+def write_stream(path, rows):
+    return write_csv(path, [("time", "x", "y"), *rows])
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(files, method=zipfile.ZIP_STORED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def rehashed(files):
+    """The files with a descriptor that has their present sizes and hashes."""
+    package = json.loads(files["datapackage.json"])
+    listed = {resource["path"]: resource for resource in package["resources"]}
+    package["resources"] = [
+        {
+            **listed.get(path, {"name": "added", "path": path}),
+            "bytes": len(content),
+            "hash": "sha256:" + hashlib.sha256(content).hexdigest(),
+        }
+        for path, content in files.items()
+        if path != "datapackage.json"
+    ]
+    return {**files, "datapackage.json": json.dumps(package).encode()}
+
+
+def chained(drafts):
+    """A ledger file with an intact chain, whatever the events say."""
+    lines, head = [], ""
+    for number, event in enumerate(drafts, 1):
+        body = {key: value for key, value in event.items() if key not in ("number", "hash")}
+        body.pop("previous", None)
+        line, head = events.encode(body, number, head)
+        lines.append(line + "\n")
+    return "".join(lines).encode()
+
+
+def resealed(files):
+    """`rehashed`, with the ledger rewritten to vouch for the files as well."""
+    *earlier, last = map(json.loads, files["ledger.jsonl"].splitlines())
+    return rehashed(
+        {**files, "ledger.jsonl": chained([*earlier, {**last, "content": seal(files)}])}
+    )
+
+
+def with_cell(content, row, column, change):
+    """A CSV file with one cell changed. Row 0 is the first after the header."""
+    rows = list(csv.reader(io.StringIO(content.decode(), newline="")))
+    place = rows[0].index(column)
+    rows[row + 1][place] = str(change(rows[row + 1][place]))
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(rows)
+    return buffer.getvalue().encode()
+
+
+def bundle_commands(folder):
+    """For each kind of bundle, the commands that make a small one; the last takes `--out`."""
+    groups = {f"s{number}": f"site {number // 2}" for number in range(1, 9)}
+    tasks = ["--data", write_tasks(folder / "tasks.csv", sensors(8, 6), groups)]
+    stream = write_stream(folder / "record.csv", record(12))
+    drift = sets(tasks=4, dim=2)
+    return {
+        "curves": [["curves", "--open", "linear-far", *sets(budgets=1)]],
+        "sweep": [["curves", "--open-all", "--sweep", "inner_rate=0.1,0.4", *sets(budgets=1)]],
+        "file": [["curves", *tasks, *sets(held_out="s2,s3", budgets=1), "--open", "s2"]],
+        "stream": [["stream", stream, "--open-all", *sets(windows="1,4")]],
+        "phase": [["phase", "duration", *drift, *sets(durations="5,10", drifts="0.01,0.1")]],
+        "trajectory": [["trajectory", *drift, *sets(duration=3, engine="simulate", seeds=2)]],
+        "deep": [["deep", *sets(widths=8, rates="0.1,1", seeds=1, duration=50, tasks=2)]],
+        "family-study": [["study", "declare", *sets(tasks=3, repeats=2)], ["study", "run"]],
+        "file-study": [["study", "declare", *tasks, *sets(repeats=2)], ["study", "run", *tasks]],
+    }
+
+
+def make_bundle(folder, kind):
+    """A bundle of that kind, made by the commands in a workspace of its own."""
+    *before, last = bundle_commands(folder)[kind]
+    path, workspace = folder / f"{kind}.zip", ["--workspace", folder / kind]
+    for command in before:
+        studio(*command, *workspace)
+    studio(*last, *workspace, "--out", path, *["--backend", "numpy"] * (kind != "stream"))
+    return path
+
+
+KINDS = "curves sweep file stream phase trajectory deep family-study file-study".split()  # noqa: SIM905
