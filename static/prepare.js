@@ -24,8 +24,14 @@ function finish(report) {
   process.exit(0);
 }
 
-/** What is left in freed memory would not compress. Returns where the used memory ends. */
+/** Clears memory that is of no more use, so that it compresses. Returns where the rest ends. */
 function scrub(module) {
+  // dlopen has left a copy of each library's file, whose place and size its handle gives.
+  for (const handle of Object.keys(module.LDSO.loadedLibsByHandle).map(Number).filter(Boolean)) {
+    const [at, size] = module.HEAPU32.subarray(handle / 4 + 7);
+    const file = read(module.LDSO.loadedLibsByHandle[handle].name);
+    if (file.equals(module.HEAPU8.subarray(at, at + size))) module.HEAPU8.fill(0, at, at + size);
+  }
   const end = () => module.HEAPU32[module._emscripten_get_sbrk_ptr() / 4];
   const [top, taken] = [end(), []];
   for (let size = 2 ** 20; size >= 16; size /= 2) {
@@ -57,7 +63,6 @@ async function snapshot() {
 }
 
 async function rehearse() {
-  globalThis.XMLHttpRequest = class {}; // Panel imports it, and Node has none.
   const { python } = await startPython({ ...options, snapshot: fs.readFileSync("memory.raw") });
   startStudio(python, {
     ...forgetful,

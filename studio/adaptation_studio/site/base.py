@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from adaptation_studio.site import bytecode, downloads, libraries, snapshot
+from adaptation_studio.site import bytecode, downloads, lazy, libraries, snapshot
 from adaptation_studio.site.archives import gzipped, unzip, zipped
 from adaptation_studio.site.snapshot import Stage
 from adaptation_studio.site.tools import Files, Say, cached, fingerprint, read_tree, write_tree
@@ -39,7 +39,7 @@ def build_base(static: Path, tools: Files, compiler: Path | None, say: Say) -> B
         write_tree(folder, {"lock": found.lock, "licences": found.licences})
 
     makers = [static / "pins.toml", static / "prepare.js", static / "app" / "runtime.js"]
-    makers += [Path(str(one.__file__)) for one in (bytecode, libraries, snapshot)] + [
+    makers += [Path(str(one.__file__)) for one in (bytecode, lazy, libraries, snapshot)] + [
         Path(__file__)
     ]
     key = fingerprint({path.name: path.read_bytes() for path in makers} | licences)

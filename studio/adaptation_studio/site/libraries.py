@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from adaptation_studio.site.archives import untar, unzip
 from adaptation_studio.site.downloads import Pin
+from adaptation_studio.site.lazy import lazy_panel
 from adaptation_studio.site.tools import Files
 
 STANDARD_LIBRARY = "lib/python3.14/"
@@ -52,11 +53,17 @@ def gather(pins: Mapping[str, Pin], licences: Files) -> Libraries:
         name: (untar if pin.kind == "npm" else unzip)(pin.path.read_bytes())
         for name, pin in pins.items()
     }
+    packages["panel"] |= lazy_panel(packages["panel"])
     runtime = packages["pyodide"]
     python = {STANDARD_LIBRARY + k: v for k, v in unzip(runtime["python_stdlib.zip"]).items()}
     for name, files in packages.items():
         if pins[name].kind == "wheels":
-            python |= {PACKAGES + k: v for k, v in files.items() if not _UNUSED.search(k)}
+            python |= {
+                # Pyodide reads every package's METADATA as it starts, and needs no description.
+                PACKAGES + path: data.partition(b"\n\n")[0] if path.endswith("/METADATA") else data
+                for path, data in files.items()
+                if not _UNUSED.search(path)
+            }
     web = {f"vendor/{name}": packages[owner][path] for name, (owner, path) in _VENDORED.items()}
     for path, content in packages["panel"].items():
         if found := _PANEL_FILES.fullmatch(path):

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from adaptation_studio.site.archives import pack
-from adaptation_studio.site.browser.port import Opening
+from adaptation_studio.site.browser.port import HERE, Opening
 from adaptation_studio.site.tools import Files, run, write_tree
 
-# A module in the snapshot starts at once, but takes about four times its bytecode to download.
-# Panel stays out: it would not fit, and it needs to know the site's address as it is imported.
-_WARM_UP = """
-import gc, json, sys
-import numpy, param, bokeh.models, bokeh.document
+# A module in the snapshot starts at once, but takes some three times its bytecode to download. No
+# JavaScript object can be in it, so Panel's own link to the page, which we do not use, gets none.
+_WARM_UP = f"""
+import gc, json, os, sys, types
+os.environ["PANEL_CDN_ROOT"] = "{HERE}panel/"
+sys.modules["js"] = types.SimpleNamespace(JSON=None, XMLHttpRequest=None, eval=str)
+import numpy, panel.reactive, panel.custom, panel.pane.plot, panel.widgets.input, panel.widgets.select
+del sys.modules["js"]
 gc.collect()
-json.dumps(sorted({str(getattr(one, "__file__", "")) for one in list(sys.modules.values())}))
+json.dumps(sorted(str(getattr(one, "__file__", "")) for one in list(sys.modules.values())))
 """
 
 

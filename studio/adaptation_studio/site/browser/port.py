@@ -2,6 +2,9 @@
 
 from typing import NamedTuple, Protocol
 
+HERE = "https://adaptation-studio.invalid/"
+"""Stands for the address of the build's folder, until a message leaves for the page."""
+
 
 class Port(Protocol):
     """Each call returns at once. An answer comes later, through `Session.handle`."""

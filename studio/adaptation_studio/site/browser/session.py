@@ -14,14 +14,14 @@ from adaptation_studio.state.host import Host
 from adaptation_studio.state.page import Page
 
 _PRECOMPUTED = Path(__file__).parents[1] / "precomputed"
-_PATIENCE_SECONDS = 0.4
+_PATIENCE_SECONDS = 2
 
 
 class Session:
     """Whatever a message sets off reaches the page as one patch, even where it fails."""
 
     def __init__(self, port: Port, opening: Opening) -> None:
-        self._port, self._clock = port, Clock(port)
+        self._port, self._clock, self._folder = port, Clock(port), opening.folder
         self._store = BrowserStore(
             port, opening.notebook, opening.remembers, lambda: self._page.cancel()
         )
@@ -56,7 +56,7 @@ class Session:
         if self._link and (changes := self._link.changes()):
             self._port.post("patch", changes)
         is_settled = not (self._clock.is_busy or self._store.is_busy)
-        if self._awaited and (is_settled or self._is_overdue):
+        if self._awaited and (is_settled or self._page.progress or self._is_overdue):
             action, self._awaited = self._awaited, None
             action()
         return str(answers[0]) if kind == "plan" and answers else ""
@@ -71,7 +71,7 @@ class Session:
         self._clock.later(lose_patience, _PATIENCE_SECONDS)
 
     def _show(self) -> None:
-        self._link = Link(self._app)
+        self._link = Link(self._app, self._folder)
         self._port.post("document", self._link.whole())
 
     def _patch(self, text: str) -> None:

@@ -3,11 +3,10 @@
 import gc
 import importlib
 import json
-import os
 import random
 from collections.abc import Callable
 
-from adaptation_studio.site.browser.port import Opening, Port
+from adaptation_studio.site.browser.port import HERE, Opening, Port
 
 
 def start(port: Port, given: str) -> Callable[[str, str], str]:
@@ -16,13 +15,12 @@ def start(port: Port, given: str) -> Callable[[str, str], str]:
     # Memory comes from a snapshot, with the build's random state and its view of the folders.
     random.seed()
     importlib.invalidate_caches()
-    os.environ["PANEL_CDN_ROOT"] = f"{opening.folder}panel/"
     gc.disable()  # Nearly all that is made now stays, so collecting would only take time.
 
     from adaptation_studio.site.browser.session import Session
     from adaptation_studio.views import widgets
 
-    widgets.STYLESHEET = opening.folder + widgets.STYLESHEET
+    widgets.STYLESHEET = HERE + widgets.STYLESHEET
     session = Session(port, opening)
     gc.freeze()
     gc.enable()

@@ -1,0 +1,103 @@
+"""How soon the static site shows its plots and responds, beside stock Pyodide with nothing loaded.
+
+    python benchmarks/site_start.py [--site DIR]
+
+Every visit is a first one, in a new browser, over loopback from a plain `http.server`.
+"""
+
+import argparse
+import gzip
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+from urllib.parse import unquote
+
+from harness import Figures
+from playwright.sync_api import sync_playwright
+
+from adaptation_studio.site.archives import untar
+from adaptation_studio.site.downloads import fetch, read_pins
+from adaptation_studio.site.tools import write_tree
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser.driving import WAIT, launch
+from browser.hosting import ROOT, build, hosted
+
+VISITS = 5
+STOCK = {
+    "index.html": b"""<script>new Worker("worker.mjs", { type: "module" }).onmessage =
+      () => (document.documentElement.dataset.studio = "ready");</script>""",
+    "worker.mjs": b"""import { loadPyodide } from "./pyodide.mjs";
+      postMessage((await loadPyodide()).runPython("1 + 1"));""",
+}
+
+# Milliseconds from the start of navigation until a frame has been painted with each of them.
+WATCH = """window.moments = {};
+const conditions = {
+  plots: () => document.querySelector("#plots svg")?.checkVisibility({ visibilityProperty: true }),
+  ready: () => document.documentElement?.dataset.studio,
+};
+for (const [name, holds] of Object.entries(conditions)) {
+  new MutationObserver((_, observer) => {
+    if (!holds()) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => (moments[name] = performance.now())));
+  }).observe(document, { subtree: true, childList: true, attributes: true });
+}"""
+
+
+def first_visit(playwright, address):
+    browser = launch(playwright)
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.add_init_script(WATCH)
+    page.goto(address)
+    page.wait_for_function("moments.ready", polling=200, timeout=WAIT)
+    moments = page.evaluate("moments")
+    browser.close()
+    return moments
+
+
+def gzipped_megabytes(server):
+    """All that was asked for before the background download, as a host that gzips would send it."""
+    until = next(at for at, path in enumerate(server.requests) if path.endswith("rest.bin"))
+    paths = (server.root / unquote(path)[1:] for path in set(server.requests[:until]))
+    contents = [(path / "index.html" if path.is_dir() else path).read_bytes() for path in paths]
+    return sum(min(len(one), len(gzip.compress(one, 6))) for one in contents) / 1e6
+
+
+def site_option(description):
+    """The options that the site's benchmarks share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--site", type=Path, help="a site that is already built")
+    return parser
+
+
+def main():
+    given = site_option(__doc__).parse_args().site
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        site = given or build(Path(scratch) / "site")
+        pin = read_pins(ROOT / "static" / "pins.toml")["pyodide"]
+        fetch([pin], print)
+        write_tree(Path(scratch) / "host" / "stock", untar(pin.path.read_bytes()) | STOCK)
+        with hosted(site, Path(scratch) / "host") as server:
+            ours, stock = [], []
+            for _ in range(VISITS):
+                stock.append(first_visit(playwright, f"{server.origin}/stock/")["ready"] / 1000)
+                server.requests.clear()
+                ours.append(first_visit(playwright, server.address))
+            megabytes = gzipped_megabytes(server)
+    plots, ready = (
+        statistics.median(one[key] for one in ours) / 1000 for key in ("plots", "ready")
+    )
+    figures = Figures()
+    figures.add("plots visible", plots, "s", at_most=1)
+    figures.add("stock Pyodide started, with nothing loaded", statistics.median(stock), "s")
+    figures.add("site responding", ready, "s")
+    figures.add("the one over the other", ready / statistics.median(stock), "×", at_most=2)
+    figures.add("downloaded until then, gzipped", megabytes, "MB", at_most=16)
+    figures.finish()
+
+
+if __name__ == "__main__":
+    main()
