@@ -1,6 +1,7 @@
 """Reading a config or course file: TOML or JSON, however an editor saved it."""
 
 import json
+import re
 import tomllib
 from typing import Any
 
@@ -9,6 +10,9 @@ from adaptation_core.wording import quote
 
 FORMAT = 1
 MAX_CONFIG_BYTES = 1_000_000
+
+_JSON = re.compile(r"\s*+(//.*+\s*+)*+\{")
+_SPACING = re.compile(r'^[ \t\u00a0]*+"?[\w.-]++"?[ \u00a0]*+[=:][ \u00a0]*+', re.MULTILINE)
 
 
 def parse_config(content: bytes, what: str) -> dict[str, Any]:
@@ -21,15 +25,20 @@ def parse_config(content: bytes, what: str) -> dict[str, Any]:
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    language = "JSON" if text.lstrip().startswith("{") else "TOML"
+    if text.lstrip().startswith("```"):
+        raise InputError(f"{what} starts with a Markdown fence. Remove the lines of ```.")
+    # Pasting from a web page leaves no-break spaces before a key and around its sign.
+    text = _SPACING.sub(lambda match: match[0].replace("\u00a0", " "), text)
+    language = "JSON" if _JSON.match(text) else "TOML"
     try:
         values = (
             json.loads(text, object_pairs_hook=_once) if language == "JSON" else tomllib.loads(text)
         )
     except (ValueError, RecursionError) as error:
         hint = " Use straight quotes, not curly ones." * any(mark in text for mark in "“”")
+        hint += " JSON has no comments." * (language == "JSON" and "//" in text)
         raise InputError(f"{what} is not valid {language}: {error}.{hint}") from error
-    if (version := values.pop("format", FORMAT)) != FORMAT:
+    if (version := values.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
         raise InputError(f"{what} has format {quote(version)}, and this version reads {FORMAT}.")
     return values
 

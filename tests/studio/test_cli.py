@@ -187,6 +187,7 @@ def test_any_value_is_taken_for_good_or_refused_by_name(key, value):
     [
         b"inner_rate = 0.1\nbudgets = [3]",
         b'\xef\xbb\xbf# mine\r\nformat = 1\r\nbudgets = "0, 3"\r\ninner_rate = "0.10"\r\n',
+        'format = "1"\n\u00a0inner_rate\u00a0=\u00a00.1\nbudgets = 3'.encode(),
         '{"budgets": 3, "inner_rate": 1e-1}'.encode("utf-16"),
     ],
 )
@@ -204,6 +205,8 @@ def test_a_config_file_is_the_same_as_set_and_yields_to_it(tmp_path, content):
         ("initializations = “maml”", "straight quotes"),
         ('{"inner_rate": 1, "inner_rate": 2}', "given twice"),
         ('{"inner_rate": true}', "inner_rate must"),
+        ("```toml\ninner_rate = 1\n```", "Markdown fence"),
+        ('// mine\n{"inner_rate": 1}', "JSON has no comments"),
         ("format = 2", "format '2'"),
     ],
 )

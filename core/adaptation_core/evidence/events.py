@@ -18,18 +18,16 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 
 _MARK = ',"hash":"'
 _END = len(_MARK) + 64
+_COMMON: dict[str, type] = {"time": str, "config_id": str, "source_id": str}
 _FIELDS: dict[str, dict[str, type]] = {
-    kind: {"time": str, "config_id": str, "source_id": str, **fields}
-    for kind, fields in {
-        "choice": {"task": str, "data": str, "chosen": dict},
-        "freeze": {"number": int},
-        "student": {"assignment": str, "student": str},
-        "answer": {"assignment": str, "student": str, "question": int, "text": str},
-        "study-declared": {"study": str, "experiment": str, "summary": str, "plan": dict},
-        "study-started": {"seed": int, "doubts": list},
-        "study-doubted": {"doubt": str},
-        "study-finished": {},
-    }.items()
+    "choice": {"task": str, "data": str, "chosen": dict},
+    "freeze": {"number": int},
+    "student": {"assignment": str, "student": str},
+    "answer": {"assignment": str, "student": str, "question": int, "text": str},
+    "study-declared": {"study": str, "experiment": str, "summary": str, "plan": dict},
+    "study-started": {"seed": int, "doubts": list},
+    "study-doubted": {"doubt": str},
+    "study-finished": {"study": str},
 }
 
 
@@ -78,9 +76,10 @@ def split_lines(text: str) -> list[str]:
 
 def check_fields(event: Event) -> None:
     """Raise `KeyError` or `TypeError` where an event lacks something that its readers rely on."""
-    for key, kind in _FIELDS.get(event["type"], {}).items():
-        if not isinstance(event[key], kind):
-            raise TypeError(key)
+    if event["type"] in _FIELDS:
+        for key, kind in (_COMMON | _FIELDS[event["type"]]).items():
+            if not isinstance(event[key], kind):
+                raise TypeError(key)
 
 
 def _sha256(text: str) -> str:

@@ -175,6 +175,7 @@ class Admission:
         if not training:
             return []
         sealed, new = self._still_sealed(), Known()
+        hash_together(training)
         spending = {
             task.fingerprint
             for task in training

@@ -64,7 +64,11 @@ class Invocation:
         values: dict[str, Any] = {}
         if self.given.get("course") and not self.given.get("data"):
             values |= self.course.settings.differences(type(self.course.settings)())
-        values |= parse_config(self._read("config"), f"The config file {self.given['config']}")
+        if self.given["config"] is not None:
+            what = f"The config file {self.given['config']}"
+            if not (config := parse_config(self._read("config"), what)):
+                tell(f"{what} has no settings in it.")
+            values |= config
         values |= dict(_pairs(self.given["pairs"], "--set"))
         return values | {key: value for key, value in fixed.items() if value is not None}
 
@@ -130,7 +134,7 @@ class Invocation:
 
     def _read(self, option: str) -> bytes:
         path = self.given.get(option)
-        return read_within(Path(path), MAX_CONFIG_BYTES) if path else b""
+        return read_within(Path(path), MAX_CONFIG_BYTES) if path is not None else b""
 
 
 def _pairs(texts: Iterable[str], option: str) -> list[tuple[str, str]]:

@@ -82,6 +82,7 @@ def import_file(call: Invocation) -> None:
     other = transfer.read_ledger(read_within(Path(call.given["file"]), transfer.MAX_LEDGER_BYTES))
     before = len(call.driver.ledger().exposed.entries)
     added = len(call.driver.store.transact(transfer.import_plan(other)).exposed.entries) - before
+    tell(*["That ledger is empty."] * (not other.lines))
     click.echo(f"Imported: {plural(added, 'more task')} exposed.")
 
 

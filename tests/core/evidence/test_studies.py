@@ -258,7 +258,7 @@ def test_groups_are_the_units(tmp_path):
 
 
 def test_copies_of_a_task_are_one_unit(tmp_path):
-    copies = {**TASKS, **{name: TASKS["s1"] for name in HELD_OUT[:10]}}
+    copies = {**TASKS, **dict.fromkeys(HELD_OUT[:10], TASKS["s1"])}
     data = ["--data", write_tasks(tmp_path / "copies.csv", copies)]
     declare(*data)
     assert run(*data).rows[0]["units"] == "15"

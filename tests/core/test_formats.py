@@ -1,0 +1,69 @@
+"""Files that version 1 wrote must open whole for good. Never write these fixtures again."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from core.support import FIXTURES, KINDS, ledger_events, sets, statuses, studio, unzipped
+
+FIRST = FIXTURES / "formats" / "1"
+MANUAL = FIXTURES.parents[1] / "docs" / "formats.md"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_bundle_replays(kind):
+    assert studio("replay", FIRST / f"{kind}.zip").out.startswith("The bundle replays")
+
+
+def test_a_submission_keeps_its_student_and_answers():
+    (row,) = studio("replay", FIRST / "submission.txt", "--out", "-").rows
+    assert (row["student"], row["frozen_first"], row["configurations"]) == ("ada", "True", "2")
+    (answer,) = studio("replay", FIRST / "submission.txt", "--out", "-", "--table", "answers").rows
+    assert answer["answer"].endswith("says ada")
+    manual = MANUAL.read_text(encoding="utf-8")
+    assert not [column for column in [*row, *answer] if f"`{column}`" not in manual]
+
+
+@pytest.mark.parametrize("name", ["config.toml", "config.json"])
+def test_a_config_file_gives_the_same_settings(name):
+    assert studio("ledger", "freeze", "--config", FIRST / name).out == "cfg-2e484aab6c6ed9bb\n"
+
+
+@pytest.mark.parametrize("route", ["in place", "imported"])
+def test_a_ledger_keeps_all_that_it_knew(workspace, route):
+    if route == "imported":
+        studio("ledger", "import", FIRST / "ledger.jsonl")
+    else:
+        workspace.mkdir()
+        (workspace / "ledger.jsonl").write_bytes((FIRST / "ledger.jsonl").read_bytes())
+    studio("ledger", "verify")
+    shown = studio("ledger", "show", "--out", "-").rows
+    assert len(shown) == len(ledger_events(workspace))
+    assert all(row["detail"] and row["type"] != "damaged" for row in shown)
+    assert list(statuses().values())[3:] == ["development"] * 2 + ["sealed"] * 2
+
+    data = ["--data", FIRST / "synthetic-tasks.csv"]
+    assert list(statuses(*data, *sets(held_out="s2,s3")).values())[1:3] == ["development", "sealed"]
+    assert "train on s3" in studio("curves", *data, *sets(held_out="s1"), code=2).err
+    rows = studio("stream", FIRST / "synthetic-record.csv", "--out", "-").rows
+    assert [row["window"] for row in rows if row["role"] == "headline"] == ["7"]
+
+    report = studio("study", "report", "--out", "-")
+    assert report.rows[0]["verdict"] == "confirmatory"
+    assert float(report.rows[0]["mean_difference"]) == pytest.approx(-0.394250370659407, rel=1e-10)
+    assert "abandoned before running" in report.err
+
+
+def test_the_manual_names_every_column_file_and_event():
+    names = {json.loads(line)["type"] for line in (FIRST / "ledger.jsonl").read_text().splitlines()}
+    for kind in ("sweep", "file-study"):
+        files = unzipped((FIRST / f"{kind}.zip").read_bytes())
+        names |= set(json.loads(files["settings.json"]))
+        for path, content in files.items():
+            names.add(path if "/" in path else path.removesuffix(".csv"))
+            if path.endswith(".csv"):
+                names |= set(next(csv.reader(io.StringIO(content.decode()))))
+    manual = MANUAL.read_text(encoding="utf-8")
+    assert not [name for name in names if f"`{name}`" not in manual]
