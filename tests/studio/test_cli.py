@@ -289,6 +289,14 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("table.csv", "old")]
 
 
+def test_output_that_is_taken_in_pieces_arrives_whole(monkeypatch):
+    taken = []
+    pipe = SimpleNamespace(write=lambda rest: taken.append(rest[:3]) or 3, flush=lambda: None)
+    monkeypatch.setattr(sys, "stdout", SimpleNamespace(buffer=pipe, flush=pipe.flush))
+    output.write(b"task,x,y", "-")
+    assert b"".join(taken) == b"task,x,y"
+
+
 @pytest.mark.parametrize(("pauses", "lines"), [([3, 2, 0.01, 0.01], 0), ([0.1] * 70, 2)])
 def test_only_lasting_work_shows_progress(monkeypatch, capsys, pauses, lines):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)

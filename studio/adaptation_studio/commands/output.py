@@ -49,7 +49,9 @@ def write(content: bytes, out: str) -> None:
     """Write bytes to a file, or for "-" to standard output."""
     if out == "-":
         sys.stdout.flush()
-        sys.stdout.buffer.write(content)
+        rest = memoryview(content)
+        while rest:  # Unbuffered output takes what fits, and fails only at the next write.
+            rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.buffer.flush()
     else:
         save(Path(out), content)
