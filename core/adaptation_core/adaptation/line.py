@@ -76,14 +76,10 @@ def curvature(rows: Moments) -> Floats:
     return matrix
 
 
-def gradient(line: Floats, rows: Moments) -> Floats:
-    """The gradient of the mean half-squared error, for each set of rows."""
-    w, b = line[..., 0], line[..., 1]
+def gradient(w: Any, b: Any, rows: Moments) -> tuple[Floats, Floats]:
+    """The gradient of the mean half-squared error, for w and for b, for each set of rows."""
     offset = w * rows.mean_x + b - rows.mean_y
-    result = np.empty((*offset.shape, 2))
-    result[..., 0] = rows.variance * (w - rows.slope) + offset * rows.mean_x
-    result[..., 1] = offset
-    return result
+    return rows.variance * (w - rows.slope) + offset * rows.mean_x, offset
 
 
 def stable_rate(support: Moments) -> float:
@@ -99,15 +95,15 @@ def path(line: Floats, rates: Floats, support: Moments, updates: int) -> Floats:
     An update is an affine map, so composing it with itself doubles the path at each turn.
     """
     matrix = np.eye(2) - rates[:, None] * curvature(support)
-    shift = -rates * gradient(np.zeros(2), support)
+    shift = -rates * np.stack(gradient(0.0, 0.0, support), axis=-1)
     lines = np.broadcast_to(line, (1, *shift.shape))
     while len(lines) <= updates:
-        lines = np.concatenate([lines, apply(matrix, lines[: updates + 1 - len(lines)]) + shift])
-        shift = apply(matrix, shift) + shift
+        lines = np.concatenate([lines, _apply(matrix, lines[: updates + 1 - len(lines)]) + shift])
+        shift = _apply(matrix, shift) + shift
         matrix = matrix @ matrix
     return lines
 
 
-def apply(matrices: Floats, vectors: Floats) -> Floats:
+def _apply(matrices: Floats, vectors: Floats) -> Floats:
     """Each task's 2 × 2 matrix times its vectors."""
     return matrices[..., 0] * vectors[..., :1] + matrices[..., 1] * vectors[..., 1:]

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from adaptation_core.adaptation.line import Episodes, Moments, apply, curvature, gradient
+from adaptation_core.adaptation.line import Episodes, Moments, gradient
 from adaptation_core.arrays import Floats
 
 
 def adapt(line: Floats, rates: Floats, support: Moments, updates: int) -> Floats:
     """Each task's line after gradient descent on its support, with one rate for each parameter."""
-    lines = line + np.zeros((len(support.rows), 2))
+    (w, b), (w_rate, b_rate) = (line + np.zeros((len(support.rows), 2))).T, rates
     for _ in range(updates):
-        lines = lines - rates * gradient(lines, support)
-    return lines
+        step_w, step_b = gradient(w, b, support)
+        w, b = w - w_rate * step_w, b - b_rate * step_b
+    return np.stack([w, b], axis=-1)
 
 
 def meta_gradient(
@@ -22,15 +23,23 @@ def meta_gradient(
     The query gradient is carried back through each update. `first_order` takes every
     sensitivity to be I.
     """
+    (w, b), (w_rate, b_rate), support = line.tolist(), rates.tolist(), tasks.support
     steps = []
     for _ in range(updates):
-        steps.append(gradient(line, tasks.support))
-        line = line - rates * steps[-1]
-    for_line = gradient(line, tasks.query)
-    for_rates = np.zeros_like(for_line)
-    hessian = curvature(tasks.support)
-    for step in reversed(steps):
-        for_rates -= for_line * step
+        steps.append(gradient(w, b, support))
+        w, b = w - w_rate * steps[-1][0], b - b_rate * steps[-1][1]
+    for_w, for_b = gradient(w, b, tasks.query)
+    for_w_rate = for_b_rate = np.zeros(len(for_w))
+    for step_w, step_b in reversed(steps):
+        for_w_rate, for_b_rate = for_w_rate - for_w * step_w, for_b_rate - for_b * step_b
         if not first_order:
-            for_line = for_line - apply(hessian, rates * for_line)
-    return for_line.sum(axis=0) / len(for_line), for_rates.sum(axis=0) / len(for_line)
+            bend_w, bend_b = _times_curvature(w_rate * for_w, b_rate * for_b, support)
+            for_w, for_b = for_w - bend_w, for_b - bend_b
+    means = np.array([for_w, for_b, for_w_rate, for_b_rate]).sum(axis=1) / len(for_w)
+    return means[:2], means[2:]
+
+
+def _times_curvature(w: Floats, b: Floats, rows: Moments) -> tuple[Floats, Floats]:
+    """H·(w, b), where H = [[variance + mean_x², mean_x], [mean_x, 1]]."""
+    offset = w * rows.mean_x + b
+    return rows.variance * w + offset * rows.mean_x, offset
