@@ -59,7 +59,7 @@ class Course:
     title: str = "Adaptation Studio"
     introduction: str = (
         "A new sensor gives you two measurements, and a line adapts to them in small updates. Does "
-        "it pay to start from a line learned on other sensors (maml), and not from zero? Press Play."
+        "it pay to start from a line learned on other sensors (maml) and not from zero? Press Play."
     )
     tabs: tuple[str, ...] = tuple(TABS)
     controls: tuple[str, ...] | None = None
@@ -108,8 +108,11 @@ def read_course(content: bytes) -> Course:
         return course
 
 
-def check_lesson(lesson: Lesson, course: Course) -> None:
-    """Refuse a lesson that points to a tab, task or setting that the course does not have."""
+def check_lesson(lesson: Lesson, course: Course, with_drift: bool = True) -> None:
+    """Refuse a lesson that points to a tab, task or setting that the course does not have.
+
+    Checking drift settings imports their code, which the first screen does without.
+    """
     names = [formula.name for formula in course.formulas("any student")]
     for number, step in enumerate(lesson.steps, 1):
         for key, link in (("link", read_link(step.link)), ("then", read_link(step.then))):
@@ -117,8 +120,19 @@ def check_lesson(lesson: Lesson, course: Course) -> None:
                 _among([link.get("tab", "adapt")], course.tabs)
                 _among([link["task"]] if "task" in link else [], names)
                 course.settings.changed(**section(link, ""))
+                if with_drift:
+                    _check_drift_link(link, course)
         with _at(f"steps: entry {number}: needs"):
             _among([step.needs] if step.needs else [], names)
+
+
+def _check_drift_link(link: dict[str, str], course: Course) -> None:
+    if "preset" in link:
+        from adaptation_core.drift.presets import PRESETS
+
+        _among([link["preset"]], [preset.key for preset in PRESETS])
+    elif given := section(link, "drift"):
+        _drift(course.drift | given)
 
 
 @contextlib.contextmanager
@@ -159,10 +173,12 @@ def _entries(given: list[Any], read: Any, most: int) -> tuple[Any, ...]:
     return tuple(entries)
 
 
-def _distinct(values: Sequence[Any], what: str) -> None:
-    for place, value in enumerate(values):
-        if value in values[:place]:
-            raise InputError(f"entry {place + 1} has the same {what} as an earlier one.")
+def _distinct(named: Sequence[tuple[str, Any]], what: str) -> None:
+    seen: dict[Any, str] = {}
+    for name, value in named:
+        if value in seen:
+            raise InputError(f"{name} and {seen[value]} have the same {what}.")
+        seen[value] = name
 
 
 def _tabs(given: list[Any]) -> tuple[str, ...]:
@@ -203,8 +219,8 @@ def _tasks(given: list[Any]) -> tuple[Formula, ...]:
     tasks = _entries(given, _task, MOST_TASKS)
     if not any(task.split == "train" for task in tasks):
         tasks = tuple(one for one in LESSON if one.split == "train") + tasks
-    _distinct([task.name for task in tasks], "name")
-    _distinct([task.coefficients for task in tasks], "coefficients")
+    _distinct([(task.name, task.name) for task in tasks], "name")
+    _distinct([(task.name, task.coefficients) for task in tasks], "coefficients")
     return tasks
 
 
@@ -229,7 +245,7 @@ def _lesson(values: Any) -> Lesson:
 def read_lessons(given: list[Any]) -> tuple[Lesson, ...]:
     """Lessons as a course file lists them."""
     lessons = _entries(given, _lesson, 50)
-    _distinct([lesson.key for lesson in lessons], "key")
+    _distinct([(lesson.title, lesson.key) for lesson in lessons], "key")
     return lessons
 
 

@@ -11,10 +11,25 @@ from browser.driving import Studio, served
 
 AXIS = "[plot.y_range.start, plot.y_range.end]"
 # The first digits of each held-out task's zero-update errors and floor, to four and three places.
-SEALED_NUMBERS = (
-    "0.7939 0.07062 0.0706 2.563 4.778 4.7776 0.7444 0.7443 0.2619 0.2618 1.758 1.7578 1.468 "
-    "1.4679 0.1129 0.1128 1.016"
-).split()
+SEALED_NUMBERS = [
+    "0.7939",
+    "0.07062",
+    "0.0706",
+    "2.563",
+    "4.778",
+    "4.7776",
+    "0.7444",
+    "0.7443",
+    "0.2619",
+    "0.2618",
+    "1.758",
+    "1.7578",
+    "1.468",
+    "1.4679",
+    "0.1129",
+    "0.1128",
+    "1.016",
+]
 
 
 def status(studio):

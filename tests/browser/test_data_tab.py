@@ -78,7 +78,7 @@ def test_names_that_look_like_markup_or_formulas_stay_text(studio, tmp_path):
     studio.click(re.compile("^Open "))
     studio.sees("No longer a fair test")
     for name in HOSTILE:
-        studio.page.get_by_role("combobox", name="One task").select_option(name)
+        studio.choose("One task", studio.page.get_by_role("option", name=name).inner_text())
         studio.sees(f"Error on {name}")
     assert studio.page.locator("img, u").count() == 0
     assert studio.page.title() == "Adaptation Studio"

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from adaptation_core import Workspace
 
-CELLS = "Object.fromEntries(Object.entries(plot.renderers[0].data_source.data).map(([k, v]) => [k, [...v]]))"
+EDGES = "['left', 'top'].map((edge) => [...plot.renderers[0].data_source.data[edge]])"
 
 
 def point_at(studio, title, drift, upward):
@@ -26,9 +26,9 @@ def point_at(studio, title, drift, upward):
 def test_cells_sit_where_they_belong_and_a_click_shows_their_trajectories(studio, tmp_path):
     studio.visit("tab=drift&drift.durations=10,100,1000&drift.drifts=0.0001,0.01,1")
     title = "JTL against restarting"
-    cells = studio.plot(title, CELLS)
-    assert sorted(set(cells["left"])) == pytest.approx([-5, -3, -1])
-    assert sorted(set(cells["top"])) == pytest.approx([1.5, 2.5, 3.5])
+    left, top = studio.plot(title, EDGES)
+    assert sorted(set(left)) == pytest.approx([-5, -3, -1])
+    assert sorted(set(top)) == pytest.approx([1.5, 2.5, 3.5])
     studio.sees("The last 3 tasks")
     x, y = point_at(studio, title, 0.01, 1000)
     studio.page.mouse.move(x, y)

@@ -4,14 +4,16 @@ const HEADER_PIXELS = 56;
 export function render({ model, el }) {
   const root = el.getRootNode();
   const keyOf = (node) => node?.dataset?.key ?? node?.getAttribute?.("aria-label");
+  const scrolled = new Map(); // Noted as it happens: asking at each redraw would force a layout.
 
   function show() {
     const focused = keyOf(root.activeElement);
     const hadFocus = el.contains(root.activeElement);
-    const scrolls = [...el.querySelectorAll(".scroll")].map((n) => [n.scrollLeft, n.scrollTop]);
     el.innerHTML = model.text;
     root.host.toggleAttribute("data-empty", model.text === "" && !model.live);
-    el.querySelectorAll(".scroll").forEach((node, i) => node.scrollTo(...(scrolls[i] ?? [0, 0])));
+    for (const node of el.querySelectorAll("[aria-label]")) {
+      if (scrolled.has(keyOf(node))) node.scrollTo(...scrolled.get(keyOf(node)));
+    }
     if (hadFocus) {
       const stops = [...el.querySelectorAll("button:enabled, [tabindex]")];
       const next = el.querySelector("[data-lands]") ?? stops[0];
@@ -33,6 +35,8 @@ export function render({ model, el }) {
     tab.focus();
     tab.click();
   });
+  const noteScroll = ({ target }) => scrolled.set(keyOf(target), [target.scrollLeft, target.scrollTop]);
+  el.addEventListener("scroll", noteScroll, true);
   model.on("text", show);
   model.on("reveals", () => {
     const still = matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -19,13 +19,20 @@ from adaptation_core.charts.ticks import ticks
 
 HEIGHT = 270
 _FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Inter, "Noto Sans", Arial'
+# Bokeh gives its canvas a nameless tab stop, where no key does anything. The table is the way in.
+_NO_TAB_STOP = """export default (_, plot, __, { index }) => {
+  index.find_one(plot)?.canvas_view.events_el.setAttribute("tabindex", -1);
+};"""
 _INKS = {False: "#1c2128", True: "#e3e7ec"}
 _COLUMNS = {
     "cells": ("left", "right", "bottom", "top", "colour", "tip"),
     "bands": ("x", "y", "colour"),
     "lines": ("x", "y", "colour", "dash", "width", "alpha"),
     "points": ("x", "y", "colour", "fill", "marker", "size", "alpha", "tip"),
+    # Translucent lines are a backdrop, which seldom changes and so is seldom sent.
+    "faint": ("x", "y", "colour", "dash", "width", "alpha"),
 }
+_FEW = 100
 
 
 class Figure:
@@ -56,9 +63,10 @@ class Figure:
             self.plot.add_layout(axis, side)
             rule = {"grid_line_color": "#7d8590", "grid_line_alpha": 0.2}
             self.plot.add_layout(models.Grid(dimension=dimension, ticker=axis.ticker, **rule))
-        cells, _, _, points = (
+        cells, _, _, points, faint = (
             self.plot.add_glyph(self._sources[layer], glyph) for layer, glyph in _glyphs().items()
         )
+        faint.level = "underlay"
         points.level = "annotation"  # A marker on the axis's end is drawn whole.
         hover = models.HoverTool(
             renderers=[cells, points],
@@ -66,13 +74,16 @@ class Figure:
             limit=4,
         )
         self.plot.add_tools(hover)
+        self.plot.js_on_change("inner_width", models.CustomJS(code=_NO_TAB_STOP))
         if picked:
             self.plot.on_event("tap", lambda event: self._pick(event.x, event.y, picked))
 
     def show(self, chart: Chart, dark: bool) -> None:
         """Draw a chart, and send only what has changed."""
         self._ink = _INKS[dark]
-        self.plot.name = chart.title
+        self.plot.update(
+            name=chart.title, html_attributes={"role": "img", "aria-label": chart.title}
+        )
         ranges = (self.plot.x_range, self.plot.y_range)
         for axis, drawn, span in zip((chart.x, chart.y), self._axes, ranges, strict=True):
             if self._is_new(drawn.id, (axis, dark)):
@@ -124,7 +135,8 @@ class Figure:
             add("bands", [x + x[::-1]], [low + high[::-1]], [self._colour(band.style)])
         for line in lines:
             looks = self._colour(line.style), list(DASHES[line.style.dash]), line.width, line.alpha
-            add("lines", *([value] for value in (*xy(line.x, line.y), *looks)))
+            layer = "faint" if line.alpha < 1 else "lines"
+            add(layer, *([value] for value in (*xy(line.x, line.y), *looks)))
         for dots in points:
             at_x, at_y = np.asarray(dots.x), np.asarray(dots.y)
             inside = np.flatnonzero(_within(chart.x, at_x) & _within(chart.y, at_y))
@@ -138,12 +150,11 @@ class Figure:
 
 
 def _pack(values: list[Any]) -> Any:
-    """Numbers travel as arrays, which Bokeh encodes at once and not one by one."""
+    """Many numbers are quicker to encode as an array, and a few are quicker to send as a list."""
     if values and isinstance(values[0], list):
-        return [np.array(part) if part and isinstance(part[0], float) else part for part in values]
-    return (
-        np.array(values, dtype=np.float64) if values and not isinstance(values[0], str) else values
-    )
+        return [_pack(part) for part in values]
+    is_many = len(values) > _FEW and not isinstance(values[0], str)
+    return np.array(values, dtype=np.float64) if is_many else values
 
 
 def _within(axis: Axis, values: Floats) -> Any:
@@ -177,19 +188,20 @@ def _axis() -> Any:
 
 def _glyphs() -> dict[str, Any]:
     edges = {name: name for name in _COLUMNS["cells"][:4]}
+    lines = models.MultiLine(
+        xs="x",
+        ys="y",
+        line_color="colour",
+        line_dash="dash",
+        line_width="width",
+        line_alpha="alpha",
+    )
     return {
         "cells": models.Quad(**edges, fill_color="colour", line_color="colour", line_width=0.6),
         "bands": models.Patches(
             xs="x", ys="y", fill_color="colour", fill_alpha=0.14, line_color=None
         ),
-        "lines": models.MultiLine(
-            xs="x",
-            ys="y",
-            line_color="colour",
-            line_dash="dash",
-            line_width="width",
-            line_alpha="alpha",
-        ),
+        "lines": lines,
         "points": models.Scatter(
             x="x",
             y="y",
@@ -201,4 +213,5 @@ def _glyphs() -> dict[str, Any]:
             fill_alpha="alpha",
             line_alpha="alpha",
         ),
+        "faint": lines.clone(),
     }

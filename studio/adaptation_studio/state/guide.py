@@ -26,7 +26,7 @@ def lessons_of(course: Course) -> dict[str, Lesson]:
         text = (resources.files("adaptation_studio") / "assets/lessons.toml").read_text("utf-8")
         for lesson in read_lessons(tomllib.loads(text)["lessons"]):
             try:
-                check_lesson(lesson, course)
+                check_lesson(lesson, course, with_drift=False)
             except InputError:
                 continue  # It needs a tab that the course hides.
             lessons.setdefault(lesson.key, lesson)

@@ -110,7 +110,8 @@ class Upload(JSComponent):
     def _deliver(self, message: Mapping[str, str]) -> None:
         name = quote(message["name"], 80)
         if message.get("fault") == "size":
-            raise InputError(f"{name} is larger than the limit of {self.limit // 10**6} MB.")
+            megabytes = round(self.limit / 10**6, -1)  # A limit may count its megabytes in binary.
+            raise InputError(f"{name} is larger than the limit of {megabytes:g} MB.")
         if "fault" in message:
             raise InputError(f"The browser could not read {name}.")
         self._received(message["name"], base64.b64decode(message["content"]))

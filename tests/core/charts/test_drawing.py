@@ -1,0 +1,107 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adaptation_core.adaptation.charts import curve_chart, spread_chart
+from adaptation_core.adaptation.learners import LEARNERS
+from adaptation_core.adaptation.settings import LessonSettings
+from adaptation_core.adaptation.task_charts import fit_chart, surface_chart
+from adaptation_core.charts.chart import BLUE, Axis, Cells, Chart, Line, Points, Style
+from adaptation_core.charts.svg import render_svg
+from adaptation_core.charts.ticks import ticks
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.memory_store import MemoryStore
+from adaptation_core.requests import Source
+from adaptation_core.steps import finish
+from adaptation_core.tables.table import Table
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def opened(**values):
+    request = Source().request("curves", LessonSettings(**values))
+    return finish(gate.evaluate([request], open_all=True), MemoryStore().transact)
+
+
+def test_text_stays_text_and_cells_sit_right_on_logarithmic_axes():
+    name = '</svg><script>"&\x01'
+    marks = [Cells([1], [10], [10], [100], ["#123456"]), Line([1], [1], Style(BLUE), name)]
+    axis = Axis(name, 1, 100, log=True)
+    image = ElementTree.fromstring(
+        render_svg(Chart(name, axis, axis, marks, name, Table({})), [name])
+    )
+    assert [node.text for node in image.iter(SVG + "text")].count(name[:-1] + "\ufffd") == 5
+    (cell,) = (node for node in image.iter() if node.get("fill") == "#123456")
+    assert cell.get("d") == "M0.0 0.0H221.0V120.0H0.0"
+
+
+@given(st.floats(-1e9, 1e9), st.floats(1e-3, 1e9))
+def test_ticks_are_inside_the_axis_and_say_their_value(low, length):
+    found = ticks(Axis("", low, low + max(length, abs(low) * 1e-6)))
+    assert 2 <= len(found) <= 7
+    for at, label in found.items():
+        assert float(label.replace("−", "-").replace(",", "")) == pytest.approx(at, rel=1e-9)
+
+
+def test_a_clipped_value_is_drawn_at_the_top_with_its_own_marker():
+    outcome = opened()
+    chart = curve_chart(outcome.request, outcome.table, "linear-far")
+    (over,) = (mark for mark in chart.marks if mark.style.marker == "triangle")
+    assert (list(over.x), list(over.y), chart.clipped) == ([0], [4], (1, 10))
+    assert chart.table["query_mse"].max() == pytest.approx(4.77764536751)
+    assert "triangle" not in {learner.style.marker for learner in LEARNERS.values()}
+
+
+def test_starts_differ_by_more_than_colour():
+    assert len({learner.style[1:] for learner in LEARNERS.values()}) == len(LEARNERS)
+
+
+def test_the_rings_are_levels_of_the_query_error():
+    outcome = opened(query=[0.1, 0.6, 2])
+    task = outcome.request.data.tasks[-1]
+    x, y = task.x[~task.is_support], task.y[~task.is_support]
+    chart = surface_chart(outcome.request, outcome.tables, task, 2)
+    ring = chart.marks[0]
+    errors = ((np.outer(ring.x, x) + np.asarray(ring.y)[:, None] - y) ** 2).mean(axis=1)
+    floor = np.mean((np.polyval(np.polyfit(x, y, 1), x) - y) ** 2)
+    np.testing.assert_allclose(errors, floor + 0.02)
+    now = [mark for mark in chart.marks if isinstance(mark, Points) and mark.label == "maml"]
+    row = outcome.table.where(task=task.name, initialization="maml", updates=2)
+    np.testing.assert_allclose([now[0].x, now[0].y], [row["slope"], row["intercept"]])
+
+
+def test_the_spread_is_the_median_over_opened_tasks():
+    outcome = opened()
+    rows = outcome.table.where(evidence="development", initialization="maml", updates=2)
+    shown = spread_chart(outcome.request, outcome.table).table.where(
+        initialization="maml", updates=2
+    )
+    assert shown["median"][0] == pytest.approx(np.median(rows["query_mse"]))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"inner_rate": 1000, "budgets": [10_000]},
+        {"outer_rate": 1000, "outer_updates": 500, "initializations": list(LEARNERS)},
+        {"budgets": [0], "support": [0], "query": [1]},
+        {"support": [1000], "query": [-1000, 1e-300]},
+    ],
+)
+def test_odd_settings_still_draw(values):
+    outcome = opened(**values)
+    request, updates = outcome.request, outcome.request.settings.budgets[-1]
+    for task in request.data:
+        curve = curve_chart(request, outcome.table, task.name, updates)
+        assert curve.y[1:3] == (0, 4)
+        others = [
+            draw(request, outcome.tables, task, updates) for draw in (fit_chart, surface_chart)
+        ]
+        for chart in (curve, spread_chart(request, outcome.table), *others):
+            assert chart.x.low < chart.x.high
+            assert chart.y.low < chart.y.high
+            assert "nan" not in render_svg(chart)

@@ -1,0 +1,70 @@
+"""Set up `.venv` and the browsers, then run every test. Other arguments go to pytest.
+
+python3 tests/run.py [--install-only] [PYTEST ARGUMENTS]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CAN_START = """
+from playwright.sync_api import sync_playwright
+from browser.driving import launch
+with sync_playwright() as playwright:
+    launch(playwright).close()
+"""
+
+
+def succeeds(*command, **options):
+    try:
+        return subprocess.run(command, **{"cwd": ROOT, **options}).returncode == 0
+    except subprocess.TimeoutExpired:
+        return False
+
+
+def from_debian(*packages):
+    """Install system packages, where this is Debian and we are allowed to."""
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    if not (is_root and Path("/etc/debian_version").exists()):
+        return False
+    quiet = {
+        "env": {**os.environ, "DEBIAN_FRONTEND": "noninteractive"},
+        "stdout": subprocess.DEVNULL,
+    }
+    print("Installing", *packages, flush=True)
+    succeeds("apt-get", "update", **quiet)
+    return succeeds("apt-get", "install", "-y", *packages, **quiet)
+
+
+def has_chromium():
+    return succeeds(PYTHON, "-c", CAN_START, cwd=ROOT / "tests", capture_output=True)
+
+
+def install():
+    if sys.version_info < (3, 11):  # noqa: UP036 (any Python may start this script)
+        sys.exit("Adaptation Studio needs Python 3.11 or later.")
+    if not PYTHON.exists():
+        venv.create(ROOT / ".venv", with_pip=True)
+    if not succeeds(PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[test]"):
+        sys.exit("The packages could not be installed.")
+    if not has_chromium() and not (from_debian("chromium") and has_chromium()):
+        succeeds(PYTHON, "-m", "playwright", "install", "chromium", timeout=900)
+        if not has_chromium():
+            sys.exit(
+                "Chromium does not start. Install it, or name it in ADAPTATION_STUDIO_CHROMIUM."
+            )
+    if not (shutil.which("npm") or from_debian("nodejs", "npm")):
+        sys.exit("The static site's tests need npm, which comes with Node.js.")
+    if not (shutil.which("firefox-esr") or shutil.which("firefox") or from_debian("firefox-esr")):
+        print("There is no Firefox here, so its test will be skipped.")
+
+
+if __name__ == "__main__":
+    install()
+    if sys.argv[1:] != ["--install-only"]:
+        sys.exit(subprocess.run([PYTHON, "-m", "pytest", *sys.argv[1:]], cwd=ROOT).returncode)

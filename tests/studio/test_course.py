@@ -1,0 +1,114 @@
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from adaptation_core import InputError
+from adaptation_studio.course import Course, read_course
+from adaptation_studio.state.guide import lessons_of
+from paging import open_page
+
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "formats" / "course-1.toml"
+STEP = '[[lessons]]\nkey = "a"\ntitle = "A"\n[[lessons.steps]]\ntext = "t"\n'
+
+
+def test_a_version_1_course_opens_whole():
+    course = read_course(VERSION_1.read_bytes())
+    assert (course.title, course.tabs) == ("Calibration lab", ("adapt", "drift"))
+    assert course.introduction == "First paragraph.\n\nSecond paragraph."
+    assert (course.shows("inner_rate"), course.shows("drift.rate"), course.shows("support")) == (
+        True,
+        True,
+        False,
+    )
+    assert (course.settings.inner_rate, course.settings.budgets) == (0.2, [0, 3])
+    assert course.drift == {"noise": 0.5}
+    assert [tuple(task) for task in course.tasks] == [
+        ("warm", "train", (2, 0.5, 0)),
+        ("cold", "held-out", (-1, 0, 0.25)),
+    ]
+    assert course.assignment.values() == {
+        "name": "Lab 1",
+        "questions": ["Why?"],
+        "tasks": 2,
+        "slope": [-1, 2],
+        "intercept": [0],
+        "curvature": [0, 1],
+    }
+    (step,) = lessons_of(course)["first"].steps
+    assert step == (
+        "Look.",
+        "task=warm",
+        "Which?",
+        ("one", "two"),
+        2,
+        "assigned-1",
+        "updates=3",
+        "So.",
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_course_reads_however_it_was_saved(encoding):
+    assert read_course('title = "Étalonnage"\r\n'.encode(encoding)).title == "Étalonnage"
+
+
+def test_json_is_the_same_course():
+    as_json = json.dumps(tomllib.loads(VERSION_1.read_text())).encode()
+    assert read_course(as_json).tasks == read_course(VERSION_1.read_bytes()).tasks
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('titel = "x"', "unknown key 'titel'. Did you mean title?"),
+        ("title = 3", "title must be text"),
+        ("title = x", "line 1"),
+        ("format = 2", "format"),
+        ('tabs = ["adpt"]', "tabs: 'adpt' is not known. Did you mean adapt?"),
+        ("tabs = []", "tabs: at least one"),
+        ("tabs = [[1]]", "tabs:"),
+        ('controls = ["drift.rat"]', "controls: .* Did you mean drift.rate?"),
+        ("[settings]\ninner_rate = -1", "settings: inner_rate must be"),
+        ("[settings]\nsupport = [0.25]", "settings: support and query overlap"),
+        ("[drift]\nrate = 5", "drift: .*rate"),
+        ("tasks = [1]", "tasks: entry 1"),
+        ("[[tasks]]\nslope = 1", "tasks: entry 1: name must be given"),
+        ('[[tasks]]\nname = "a"\nslope = "steep"', "tasks: entry 1: slope must be"),
+        ('[[tasks]]\nname = "a"\nsplit = "test"', "tasks: entry 1: split"),
+        ('[[tasks]]\nname = "a"\nslope = 1', "tasks: a and train-2 have the same coefficients"),
+        ('[[tasks]]\nname = "a"\nsplit = "train"\nslope = -1.8\nintercept = 1', "linear-far"),
+        ("[assignment]\ntasks = 2", "assignment: name must be given"),
+        ('[assignment]\nname = "a"\nslop = [0, 1]', "assignment: .*Did you mean slope?"),
+        (STEP + 'link = "inner_rte=1"', "lessons: entry 1: steps: entry 1: link: Unknown setting"),
+        (STEP + 'then = "drift.rate=9"', "then: .*rate"),
+        (STEP + 'link = "preset=nope"', "link: 'nope' is not known"),
+        (STEP + 'needs = "nobody"', "needs: 'nobody' is not known"),
+        (STEP + 'question = "?"', "at least two choices"),
+        (STEP + 'question = "?"\nchoices = ["a", "b"]\nanswer = 3', "answer must be"),
+    ],
+)
+def test_a_mistake_names_its_key(text, message):
+    with pytest.raises(InputError, match=message):
+        read_course(text.encode())
+
+
+def test_an_instructors_tasks_are_sealed_like_ours(workspace):
+    course = read_course(b'[[tasks]]\nname = "own"\nslope = 3')
+    page, settle = open_page(workspace, "task=own", course)
+    assert page.lesson.task.name == "train-3"
+    page.lesson.open(["own"])
+    settle()
+    zero = page.lesson.outcome.table.where(task="own", initialization="zero", updates=0)
+    assert zero["query_mse"][0] == pytest.approx(9 * (0.95**2 + 0.25**2) / 2)
+
+
+def test_built_in_lessons_show_only_where_they_are_true():
+    assert set(lessons_of(Course())) - set(lessons_of(Course(tabs=("adapt",)))) == {
+        "evidence",
+        "warm-start",
+        "window",
+    }
+    assert lessons_of(read_course(b"[settings]\ninner_rate = 1")) == {}
+    assert lessons_of(read_course(b"built_in_lessons = false")) == {}
