@@ -1,0 +1,58 @@
+"""The docs' reference of settings, written from their declarations.
+
+python -m adaptation_studio.reference > docs/settings.md
+"""
+
+import sys
+
+from adaptation_core.adaptation.study_settings import FamilyPlan
+from adaptation_core.experiment import find_experiment
+from adaptation_core.settings import Settings, allowed, as_text
+
+_OPENING = """# Settings
+
+A setting has one name everywhere: after `--set`, in a `--config` file, in the Python API, in a
+course file and in a link. Lists are comma-separated in text. `--set` wins over `--config`.
+
+`python -m adaptation_studio.reference > docs/settings.md` writes this page from the code.
+"""
+
+
+def reference() -> str:
+    """The page, as Markdown."""
+    lesson, file, phase, trajectory, stream, deep = (
+        find_experiment(name).settings
+        for name in ("curves", "calibration", "phase", "trajectory", "stream", "deep")
+    )
+    on_file = "It has the lesson's settings, less `support` and `query`, and these."
+    in_study = (
+        "It has the settings of `curves`, less `target`, and these. With `--data` there is no "
+        "`tasks`, `slope`, `intercept`, `curvature` or `noise`."
+    )
+    in_cell = "It has the settings of `phase` from `engine` to `tau`, and these."
+    sections = [
+        _section("`curves` and `tasks`", "", lesson),
+        _section("`curves` and `tasks` with `--data`", on_file, file, lesson),
+        _section("`study declare`", in_study, FamilyPlan, lesson),
+        _section("`stream`", "", stream),
+        _section("`phase`", "", phase),
+        _section("`trajectory`", in_cell, trajectory, phase),
+        _section("`deep`", "", deep),
+    ]
+    return "\n".join([_OPENING, *sections])
+
+
+def _section(
+    title: str, words: str, kind: type[Settings], besides: type[Settings] = Settings
+) -> str:
+    lines = [f"## {title}", "", *([words, ""] if words else [])]
+    lines += ["| setting | default | takes | meaning |", "|---|---|---|---|"]
+    for key, declared in kind.declared().items():
+        if key not in besides.declared():
+            default = f"`{text}`" if (text := as_text(getattr(kind(), key))) else "empty"
+            lines.append(f"| `{key}` | {default} | {allowed(declared)} | {declared.doc} |")
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(reference().encode())
