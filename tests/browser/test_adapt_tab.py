@@ -10,26 +10,6 @@ from adaptation_core import Workspace
 from browser.driving import Studio, served
 
 AXIS = "[plot.y_range.start, plot.y_range.end]"
-# The first digits of each held-out task's zero-update errors and floor, to four and three places.
-SEALED_NUMBERS = [
-    "0.7939",
-    "0.07062",
-    "0.0706",
-    "2.563",
-    "4.778",
-    "4.7776",
-    "0.7444",
-    "0.7443",
-    "0.2619",
-    "0.2618",
-    "1.758",
-    "1.7578",
-    "1.468",
-    "1.4679",
-    "0.1129",
-    "0.1128",
-    "1.016",
-]
 
 
 def status(studio):
@@ -71,27 +51,35 @@ def test_an_opened_task_outlasts_the_server_and_shows_in_the_commands(new_tab, w
 
 
 def test_nothing_about_a_sealed_task_reaches_the_browser(serve, new_tab, tmp_path):
-    studio, received = new_tab(serve()), []
-    studio.page.on("websocket", lambda socket: socket.on("framereceived", received.append))
-    studio.visit("task=linear-far&open=linear-far&technical=1").sees("linear-far is not open")
-    studio.sees("Unknown setting 'open'")
-    studio.tab("Evidence")
-    bundle = zipfile.ZipFile(studio.download("Download bundle of the Adapt tab", tmp_path))
-    studio.tab("Adapt")
+    """Two courses differ in a held-out task alone, and until it opens, so does no number sent."""
 
-    def leaks():
-        texts = [frame for frame in received if isinstance(frame, str)] + [studio.page.content()]
-        texts += [bundle.read(name).decode() for name in bundle.namelist()]
-        script = "() => [...Bokeh.documents[0].all_models].map(m => Array.from(m.data?.y ?? []))"
-        everything = " ".join([*texts, str(studio.page.evaluate(script))])
-        return [n for n in SEALED_NUMBERS if re.search(rf"(?<![\d.]){re.escape(n)}", everything)]
+    def numbers_sent(slope):
+        studio = new_tab(serve(f'[[tasks]]\nname = "secret"\nslope = {slope}\ncurvature = {slope}'))
+        frames = []
+        studio.page.on("websocket", lambda socket: socket.on("framereceived", frames.append))
 
-    # Rings of the error surface are arbitrary numbers, so only outcomes that appear anew count.
-    assert set(leaks()) <= {"1.016", "1.468", "0.2618", "0.1128", "0.1129"}
-    assert not [frame for frame in received if re.search(r"4\.778|2\.563|1\.016\b", str(frame))]
-    studio.click("Open linear-far")
-    studio.sees("Error on linear-far")
-    assert {"2.563", "4.778"} <= set(leaks())
+        def so_far():
+            texts = " ".join(frame for frame in frames if isinstance(frame, str))
+            arrays = {frame for frame in frames if isinstance(frame, bytes)}
+            counts = re.findall(r"\d+ of \d+ values", texts)
+            return {*re.findall(r"(?<![\d:])\d+\.\d+", texts), *counts, *arrays}
+
+        studio.visit("task=secret&open=secret&technical=1").sees("secret is not open")
+        studio.sees("Unknown setting 'open'")
+        studio.click("Table of Error on train-3")
+        studio.tab("Evidence")
+        bundle = zipfile.ZipFile(studio.download("Download bundle of the Adapt tab", tmp_path))
+        assert not [name for name in bundle.namelist() if str(slope).encode() in bundle.read(name)]
+        sealed = so_far()
+        studio.tab("Adapt")
+        studio.click("Open secret")
+        studio.sees("Error on secret")
+        return sealed, so_far()
+
+    (sealed, opened), (other_sealed, other_opened) = numbers_sent(0.31415), numbers_sent(27.1828)
+    assert "0.2815" in sealed
+    assert sealed == other_sealed
+    assert opened != other_opened
 
 
 def test_the_axis_is_0_to_4_whatever_happens(studio):

@@ -7,6 +7,7 @@ import openpyxl
 from playwright.sync_api import expect
 
 from adaptation_core import Workspace
+from adaptation_core.adaptation.examples import example_stream
 
 UPLOAD = "Choose or drop a file"
 HOSTILE = ["<img src=x onerror=document.title=1>", "=1+1", "**bold**", "$$x^2$$"]
@@ -90,6 +91,11 @@ def test_the_examples_run_and_download_as_templates(studio, tmp_path):
     studio.visit("tab=data").click("Try one sensor over time")
     studio.sees("Error against window")
     studio.sees("is a tuning score and not a result")
+    header, *rows = example_stream().splitlines(keepends=True)
+    studio.upload(UPLOAD, "trimmed.csv", b"".join([header, *rows[120:]]))
+    studio.click("Use this split")
+    expect(studio.button("Spend those rows and train")).to_be_visible()
+    studio.click("Try one sensor over time")
     studio.click("Open held-out")
     studio.sees("later periods of this one record")
     assert Workspace().replay(studio.download("Download bundle of the stream", tmp_path)).matches

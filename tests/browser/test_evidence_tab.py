@@ -88,3 +88,25 @@ def test_the_example_assignment_from_identifier_to_verdict(host, new_tab, tmp_pa
         rows = [(r["student"], r["tasks_opened"], r["frozen_first"]) for r in csv.DictReader(file)]
     assert rows == [("s-1024", "assigned-1", "True")] * 2
     assert (tmp_path / "answers.csv").read_text().count("'=just these three") == 2
+
+    studio.click("Close")
+    studio.enter("Your identifier", "S-2048")
+    studio.click("Draw my tasks")
+    studio.sees("drawn for s-2048")
+    expect(studio.button("Open assigned-1")).to_be_visible()
+    expect(studio.page.get_by_label("Which update size")).to_have_value("")
+    main(
+        [
+            "replay",
+            str(studio.download("Download my submission", folder).parent),
+            *checking[2:],
+            "--out",
+            str(tmp_path / "results.csv"),
+        ]
+    )
+    with (tmp_path / "results.csv").open() as file:
+        (second,) = (row for row in csv.DictReader(file) if row["student"] == "s-2048")
+    assert (second["verdict"], bool(second["shares_ledger_with"])) == (
+        "replays",
+        not studio.is_static,
+    )

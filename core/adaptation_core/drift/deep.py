@@ -59,4 +59,5 @@ EXPERIMENT = Experiment(
     shown=("parametrization", "agent", "width", "rate", "loss", "status"),
     # A run that counts amplifies a change by at most 1e5, and rounding starts near 1e-13.
     tolerance=1e-6,
+    tables=("sweep", "best", "curves"),
 )

@@ -57,4 +57,5 @@ EXPERIMENT = Experiment(
     compute,
     charts,
     shown=("agent", "window", "duration", "drift", "ale", "baseline_ale", "transfer_efficiency"),
+    tables=("cells", "other_baseline", "break_even", "best_window", "window_cost"),
 )

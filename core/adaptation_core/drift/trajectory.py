@@ -114,4 +114,5 @@ EXPERIMENT = Experiment(
     compute,
     charts,
     shown=("agent", "window", "task", "error", "error_se"),
+    tables=("task_means", "updates", "agents"),
 )

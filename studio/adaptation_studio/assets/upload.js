@@ -2,12 +2,12 @@
 export function render({ model, el }) {
   el.innerHTML = `<label class="drop"><span></span><input type="file"></label>`;
   const [title, input] = el.firstChild.children;
-  title.textContent = model.title;
-  input.accept = model.accept;
+  title.textContent = input.ariaLabel = model.title;
 
   function send(file) {
     if (!file) return;
     if (file.size > model.limit) return model.send_msg({ name: file.name, fault: "size" });
+    title.textContent = `Reading ${file.name}…`;
     const reader = new FileReader();
     reader.onload = () => {
       const content = reader.result.slice(reader.result.lastIndexOf(",") + 1);
@@ -17,6 +17,7 @@ export function render({ model, el }) {
     reader.readAsDataURL(file);
   }
 
+  model.on("handled", () => (title.textContent = model.title));
   input.addEventListener("change", () => {
     send(input.files[0]);
     input.value = ""; // Or choosing the same file again would do nothing.

@@ -52,7 +52,7 @@ class Bench(Form):
         self.failure: StudioError | None = None
         self.request: Request | None = None
         self.pins: list[Request] = []
-        self.is_active = False
+        self.is_active, self.is_settled = False, True
         self._job: Job | None = None
         self._saw: object = None
         self.read_link()
@@ -100,6 +100,7 @@ class Bench(Form):
 
     def run(self, settled: bool = True) -> None:
         """Compute the present settings, in place of any earlier work."""
+        self.is_settled = settled
         if self.is_active:
             self.start(self._evaluate(settled=settled), self.show, self.show_failure)
 

@@ -51,7 +51,7 @@ class CellBench(DriftBench):
         self.settings = self.settings.changed(**self._shared())
         if self._diagram.outcome is None:
             self.show(None)
-        else:
+        elif self._diagram.is_settled:  # While a slider moves, the diagram alone follows it.
             self.run()
 
 

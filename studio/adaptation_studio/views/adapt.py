@@ -16,6 +16,7 @@ def build(page: Page) -> Any:
     if course.assignment:
         from adaptation_studio.views.assignment import AssignmentView
 
-        parts.insert(1, AssignmentView(page, course.assignment))
+        assignment = AssignmentView(page, course.assignment)
+        parts = [parts[0], assignment, curves, assignment.answers]
     bench.activate()
     return box("stack", *parts)

@@ -13,9 +13,17 @@ from adaptation_studio.views import markup
 from adaptation_studio.views.controls import on_entry
 from adaptation_studio.views.widgets import Html, box, look, reveal
 
+_HANDING_IN = (
+    "They are kept as you go. Your submission holds them, with your ledger and the results for the "
+    "settings as they are now."
+)
+
 
 class AssignmentView(pn.viewable.Viewer):
-    """The identifier and the answers are kept in the ledger, so a reload loses nothing."""
+    """The identifier and the answers are kept in the ledger, so a reload loses nothing.
+
+    The view itself asks for the identifier. `answers` is its other half, for below the work.
+    """
 
     def __init__(self, page: Page, assignment: Assignment) -> None:
         super().__init__()
@@ -39,9 +47,11 @@ class AssignmentView(pn.viewable.Viewer):
             markup.button("Download my submission", "submit", "file", "primary"),
             markup.button("Copy it as text", "submit", "text"),
         )
-        self._work = box("stack", *self._answers, Html(page, buttons, {"submit": self._submit}))
+        title = Html(page, markup.heading("Your answers", _HANDING_IN))
+        hand_in = Html(page, buttons, {"submit": self._submit})
+        self.answers = box("stack panel", title, *self._answers, hand_in)
         entry = box("line", self._identifier, Html(page, begin, {"begin": self._begin}, "inline"))
-        self._layout = box("stack panel", self._heading, entry, self._work)
+        self._layout = box("stack panel", self._heading, entry)
         page.param.watch(lambda event: self._follow(), "recorded")
         self._follow()
 
@@ -56,18 +66,21 @@ class AssignmentView(pn.viewable.Viewer):
         self._student = ledger.notebook, student
         lead = "Enter the identifier that your instructor knows you by. It draws your own tasks."
         if student:
-            lead = f"Your held-out tasks, drawn for {student}, are below the plots."
+            lead = f"Your held-out tasks, drawn for {student}, are below the plots, and then the questions."
         self._heading.text = markup.heading(f"Assignment: {self._assignment.name}", lead)
         self._identifier.param.update(value=student, value_input=student)
         written = assignments.answers(ledger, self._assignment, student)
         for show, text in zip(self._setters, written, strict=True):
             show(text)
-        reveal(self._work, student)
+        reveal(self.answers, student)
 
     def _begin(self, _: str = "") -> None:
         event = assignments.student_event(self._assignment, self._identifier.value_input)
-        if event["student"] != self._page.lesson.student:
-            self._page.start(gate.record(event))
+        page, student = self._page, event["student"]
+        if student != page.lesson.student:
+            if page.lesson.student and page.host.notebooks:
+                page.host.notebooks.switch(student)  # Or two students would share one history.
+            page.start(gate.record(event), lambda _: page.refresh())
 
     def _keep(self, question: int, text: str) -> None:
         event = assignments.answer_event(

@@ -32,6 +32,8 @@ _PURPOSES = {
     "y": "y (reference)",
     "time": "Time",
     "group": "Group",
+    "split": "Split",
+    "role": "Role",
 }
 _SPELLINGS = {
     "decimal": ("Decimal mark", ["auto", "point", "comma"]),
@@ -164,7 +166,7 @@ class DataTab(pn.viewable.Viewer):
         self._file.text = markup.heading(
             "Check how the file was read", f"{self._name} has {plural(rows, 'row')}."
         ) + markup.choices("It holds", "job", _JOBS, job)
-        for key in ("task", "group"):
+        for key in ("task", "group", "split", "role"):
             reveal(self._widgets[key], job == "calibration")
         for key, bench in self._benches.items():
             reveal(self._split_boxes[key], key == job)
@@ -193,6 +195,7 @@ class DataTab(pn.viewable.Viewer):
             results.objects = [StreamView(bench) if self._job == "stream" else Curves(bench, keys)]
         reveal(results, True)
         bench.activate()
+        self._preview.reveals += 1
 
 
 def build(page: Page) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import panel as pn
 
 from adaptation_core.charts import symbols
-from adaptation_core.charts.chart import Cells, Chart, ColourScale
+from adaptation_core.charts.chart import Cells, Chart, ColourScale, Points
 from adaptation_core.charts.ticks import clipped_note, legend
 from adaptation_core.evidence.outcome import Outcome
 from adaptation_core.tables.markup import table_html
@@ -16,6 +16,8 @@ from adaptation_studio.plots.figure import Figure
 from adaptation_studio.state.page import Page
 from adaptation_studio.views import markup
 from adaptation_studio.views.widgets import Html, act, box, look, reveal
+
+_LINE_BOX, _DOT_BOX = 'width="26" height="14"', 'width="12" height="14" viewBox="7 0 12 14"'
 
 Picked = Callable[[Mapping[str, Any]], object]
 
@@ -109,8 +111,8 @@ class _Card:
 
 def _legend(chart: Chart) -> str:
     keys = "".join(
-        f'<li><svg width="26" height="14" aria-hidden="true">{symbols.key(mark)}</svg>'
-        f"{escape(mark.label)}</li>"
+        f'<li><svg {_DOT_BOX if isinstance(mark, Points) else _LINE_BOX} aria-hidden="true">'
+        f"{symbols.key(mark)}</svg>{escape(mark.label)}</li>"
         for mark in legend(chart)
         if not isinstance(mark, Cells)
     )

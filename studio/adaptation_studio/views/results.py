@@ -88,4 +88,5 @@ def _way_on(bench: Bench) -> str:
     if not (names := _blocking(bench)):
         return markup.row(markup.button("Try again", "again")) if bench.is_active else ""
     label = f"Open {names[0]}" if len(names) == 1 else f"Open these {len(names):,} tasks"
+    label = "Spend those rows" if bench.experiment == "stream" else label
     return markup.row(markup.button(f"{label} and train", "unlock"))

@@ -5,7 +5,7 @@ from typing import Any
 
 import panel as pn
 
-from adaptation_core.adaptation.study import charts
+from adaptation_core.adaptation.study import FAMILY_STUDY, charts
 from adaptation_core.adaptation.study_settings import FamilyPlan, FilePlan
 from adaptation_core.errors import InputError
 from adaptation_core.evidence import studies
@@ -24,16 +24,7 @@ from adaptation_studio.views.widgets import Html, box
 
 _COMPARISON = ("first", "second", "budget", "repeats", "diverged_error")
 _FAMILY = ("tasks", "slope", "intercept", "curvature", "noise")
-_SUMMARY = (
-    "verdict",
-    "updates",
-    "mean_difference",
-    "interval_low",
-    "interval_high",
-    "wins",
-    "losses",
-    "diverged_runs",
-)
+_SUMMARY = (*FAMILY_STUDY.shown, "diverged_runs")
 _LEAD = (
     "The way to a claim beyond the opened tasks. Declare the plan first: new tasks, and the one "
     "comparison that counts. The seed is drawn only as the study starts, it runs once, and every "

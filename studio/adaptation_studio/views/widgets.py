@@ -93,8 +93,8 @@ class Upload(JSComponent):
     """Calls `received` with a file's name and bytes."""
 
     title = param.String("")
-    accept = param.String("")
     limit = param.Integer(0)
+    handled = param.Integer(0, doc="Counts the files dealt with, which ends the word Reading.")
 
     _esm = _script("upload.js")
 
@@ -109,6 +109,7 @@ class Upload(JSComponent):
 
     def _deliver(self, message: Mapping[str, str]) -> None:
         name = quote(message["name"], 80)
+        self._page.later(lambda: self.param.update(handled=self.handled + 1))
         if message.get("fault") == "size":
             megabytes = round(self.limit / 10**6, -1)  # A limit may count its megabytes in binary.
             raise InputError(f"{name} is larger than the limit of {megabytes:g} MB.")

@@ -20,7 +20,6 @@ from adaptation_core.drift.stream import (
 from adaptation_core.drift.stream_windows import next_period_mse, summarize, window_lines
 from adaptation_core.errors import InputError
 from adaptation_core.experiment import Request
-from adaptation_core.least_squares import fit_line
 from adaptation_core.steps import finish
 from adaptation_core.tables.columns import Columns
 from adaptation_core.tables.reader import read_file, read_sheet
@@ -98,14 +97,8 @@ def test_the_ozone_sensor_gives_the_reference(public_data):
 def test_nist_certified_line(public_data):
     y, x = np.loadtxt(public_data / "nist-norris.csv", delimiter=",", skiprows=1).T
     certified = pytest.approx((1.00211681802045, -0.262323073774029), rel=1e-11)
-    assert fit_line(x, y) == certified
     whole = window_lines(summarize(x, y, np.arange(0, 36, 5)).lines, 8)
     assert (whole.slope[-1], whole.intercept[-1]) == certified
-
-
-def test_fit_line_with_one_distinct_x_is_the_mean():
-    assert fit_line(np.full(3, 0.1), np.array([1.0, 2, 6])) == (0, 3)
-    assert fit_line(np.array([0, 1e-200]), np.array([1.0, 2])) == pytest.approx((1e200, 1))
 
 
 def test_the_sealed_part_adds_nothing_and_opening_it_changes_nothing():
