@@ -13,12 +13,12 @@ import tempfile
 from pathlib import Path
 from urllib.parse import unquote
 
-from harness import Figures
 from playwright.sync_api import sync_playwright
 
 from adaptation_studio.site.archives import untar
 from adaptation_studio.site.downloads import fetch, read_pins
 from adaptation_studio.site.tools import write_tree
+from harness import Figures
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser.driving import WAIT, launch

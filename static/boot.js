@@ -57,7 +57,8 @@
   const theme = attempt(() => localStorage.getItem("adaptation-studio-theme"));
   if (theme) page.dataset.theme = theme;
   if (location.protocol === "file:") return fail("file");
-  if (self.origin === "null") return fail("sandbox");
+  if (self.origin === "null") return fail("sandbox", document.baseURI);
+  if (new URL(document.baseURI).origin !== self.origin) return fail("elsewhere");
   if (!self.WebAssembly || !self.DecompressionStream) return fail("browser");
 
   const course = fetchCourse().catch((error) => {
@@ -67,6 +68,6 @@
   window.studio = { fail, attempt, course, scripts: built.scripts };
   const shell = Object.assign(document.createElement("script"), { type: "module" });
   shell.src = `${built.folder}/shell.js`;
-  shell.onerror = () => fail("missing", shell.src);
+  shell.onerror = () => fail(location.protocol === "about:" ? "elsewhere" : "missing", shell.src);
   document.head.append(shell);
 })();

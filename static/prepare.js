@@ -67,10 +67,7 @@ async function rehearse() {
   startStudio(python, {
     ...forgetful,
     ...job.opening,
-    post(kind, text) {
-      if (kind === "document") finish({ used: [...used], document: text });
-      if (kind === "crashed") throw new Error(text);
-    },
+    post: (kind) => kind === "document" && finish([...used]),
   });
 }
 

@@ -1,6 +1,6 @@
 // Keeps one whole build for use offline. The build's files are in a folder named by their hash, so
 // two builds cannot mix. The page and the course file come from the network where there is one.
-const { folder, files } = $built;
+const { folder, files, hashes } = $built;
 const PATIENCE_MILLISECONDS = 4000;
 const { scope } = registration;
 const CACHE = `adaptation-studio ${scope} ${folder}`;
@@ -11,7 +11,9 @@ async function install() {
   const text = await page.text();
   if (!text.includes(folder)) throw new Error("The site is being replaced.");
   const cache = await caches.open(CACHE);
-  await cache.addAll(files.map((name) => `${folder}/${name}`));
+  // The hashes keep out a large file whose upload is still under way.
+  const request = (name) => new Request(`${folder}/${name}`, { integrity: hashes[name] });
+  await cache.addAll(files.map(request));
   await cache.put(COURSE, await fetch(COURSE, { cache: "no-cache" }));
   // A new response, since a host may have redirected, and a page cannot be opened with such a one.
   await cache.put(PAGE, new Response(text, { headers: page.headers }));

@@ -19,7 +19,8 @@ async function stream(name, arrived) {
   }
 
   watch();
-  const response = await fetch(address(name), { signal: stop.signal });
+  // The server is asked whether a stored copy is still right, or a retry would get the same fault.
+  const response = await fetch(address(name), { signal: stop.signal, cache: "no-cache" });
   if (!response.ok) throw new Error(`the server answered ${response.status}`);
   const counter = new TransformStream({
     transform(chunk, controller) {
@@ -96,6 +97,7 @@ export function fileSystem(first, failed) {
 
   async function fetchRest() {
     rest ??= await whole("rest.bin", stream("rest.bin", () => {})).catch(() => rest);
+    return Boolean(rest);
   }
 
   const places = Object.entries({ ...build.first, ...build.rest });

@@ -17,8 +17,11 @@ function load(src) {
 
 /** The service worker keeps a copy, where the browser allows one. The page works without. */
 async function keepForOffline() {
-  await navigator.serviceWorker.register("service-worker.js", { updateViaCache: "none" });
-  await navigator.serviceWorker.ready;
+  const options = { updateViaCache: "none" };
+  const registration = await navigator.serviceWorker.register("service-worker.js", options);
+  if (!registration.installing) await registration.update().catch(() => {});
+  const keeper = registration.installing ?? registration.waiting ?? registration.active;
+  while (keeper.state !== "activated") await new Promise((next) => (keeper.onstatechange = next));
   document.documentElement.dataset.offline = "ready";
 }
 
@@ -79,5 +82,5 @@ function start() {
 try {
   start();
 } catch (error) {
-  fail(error.name === "SecurityError" ? "elsewhere" : "crashed", error.message);
+  fail("crashed", error.message);
 }

@@ -42,7 +42,7 @@ async function start() {
   const [given, kept, { fetchRest }] = await Promise.all([opening, storage, files]);
   call = startStudio(python, { ...given, ...kept, post, folder: indexURL });
   onmessage = ({ data: { kind, text } }) =>
-    kind === "shown" ? fetchRest().then(() => post("complete")) : call(kind, text);
+    kind === "shown" ? fetchRest().then((isHere) => isHere && post("complete")) : call(kind, text);
 }
 
 start().catch(fail);

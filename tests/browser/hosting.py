@@ -83,3 +83,19 @@ def hosted(site, root, course=None):
     finally:
         server.stop()
         shutil.rmtree(server.folder)
+
+
+def embed(new_tab, cleanup, folder, frame):
+    """Open a course page, on another origin, with this iframe. The tab's view is the frame."""
+    (folder / "course.html").write_text(f"<meta charset=utf-8>{frame}", encoding="utf-8")
+    server = Server(folder)
+    cleanup.callback(server.stop)
+    studio = new_tab(f"{server.origin}/course.html")
+    studio.page.on("framenavigated", lambda one: one.parent_frame and setattr(studio, "view", one))
+    studio.page.goto(studio.address)
+    return studio
+
+
+def saved_for_offline(studio):
+    studio.view.wait_for_selector("html[data-offline=ready]", state="attached")
+    return studio

@@ -1,6 +1,8 @@
 """The build, from the pinned packages and our own to the site's files."""
 
+import base64
 import gzip
+import hashlib
 import json
 from pathlib import Path
 
@@ -10,7 +12,6 @@ from adaptation_core.identifiers import STAMP, source_id
 from adaptation_studio.site import bytecode
 from adaptation_studio.site.archives import gzipped, pack
 from adaptation_studio.site.base import build_base
-from adaptation_studio.site.browser.port import Opening
 from adaptation_studio.site.first_paint import index_page
 from adaptation_studio.site.libraries import PACKAGES, SCRIPTS
 from adaptation_studio.site.output import COURSE
@@ -24,7 +25,7 @@ from adaptation_studio.site.tools import (
     read_tree,
 )
 
-_STUDIO = Path(adaptation_studio.__file__).parent
+_CORE, _STUDIO = f"{PACKAGES}adaptation_core/", f"{PACKAGES}adaptation_studio/"
 _SLOWER = (
     f"No CPython {bytecode.VERSION} could be found or fetched, so this site has no bytecode and "
     f"starts more slowly. Put python{bytecode.VERSION} on the PATH and build again."
@@ -43,23 +44,16 @@ def build_site(static: Path, course_file: bytes, say: Say) -> Files:
     python = base.python | bytecode.compiled(own, compiler, keep_docstrings=True)
 
     say("Starting it once, to see what the first screen needs")
-    interpreter, memory = (gzip.decompress(base.web[n]) for n in ("python.bin", "memory.bin"))
-    stage = Stage(tools | base.web, interpreter, base.lock)
-    used, _ = stage.rehearse(
-        python, memory, Opening("http://localhost/", course_file.decode("latin-1"))
-    )
+    unpacked = {name: gzip.decompress(base.web[name]) for name in ("python.bin", "memory.bin")}
+    stage = Stage(tools | base.web, unpacked["python.bin"], base.lock)
+    used = stage.rehearse(python, unpacked["memory.bin"], course_file)
 
     say("Packing")
     first, first_places = pack({name: python[name] for name in used})
     rest, rest_places = pack({name: python[name] for name in python.keys() - used}, deflate=True)
-    app = scripts | base.web | read_tree(_STUDIO / "assets", "assets/")
-    app |= {"first.bin": gzipped(first), "rest.bin": rest}
-    unpacked = {
-        "python.bin": interpreter,
-        "memory.bin": memory,
-        "first.bin": first,
-        "rest.bin": rest,
-    }
+    unpacked |= {"first.bin": first, "rest.bin": rest}
+    assets = read_tree(Path(adaptation_studio.__file__).parent / "assets", "assets/")
+    app = scripts | base.web | assets | {"first.bin": gzipped(first), "rest.bin": rest}
     facts = {
         "sizes": {name: len(app[name]) for name in unpacked},
         "unpacked": {name: len(content) for name, content in unpacked.items()},
@@ -76,9 +70,14 @@ def build_site(static: Path, course_file: bytes, say: Say) -> Files:
 def _with_shell(static: Path, app: Files, course_file: bytes) -> Files:
     folder = f"app-{fingerprint(app)}"
     page = index_page(static, course_file, app["assets/studio.css"].decode(), folder, SCRIPTS)
-    # The page's hash makes the service worker a new one whenever the page is.
-    listing = {"folder": folder, "files": sorted(app), "page": fingerprint({"page": page})}
+    hashes = {
+        name: f"sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}"
+        for name, content in sorted(app.items())
+        if name.endswith(".bin")
+    }
+    listing = {"folder": folder, "files": sorted(app), "hashes": hashes}
     keeper = (static / "service-worker.js").read_text(encoding="utf-8")
+    keeper += f"// A new page makes this a new service worker: {fingerprint({'': page})}\n"
     return {f"{folder}/{name}": content for name, content in app.items()} | {
         "index.html": page,
         "service-worker.js": keeper.replace("$built", json.dumps(listing)).encode(),
@@ -87,7 +86,7 @@ def _with_shell(static: Path, app: Files, course_file: bytes) -> Files:
 
 
 def _own_files(say: Say) -> Files:
-    core, studio = f"{PACKAGES}adaptation_core/", f"{PACKAGES}adaptation_studio/"
-    files = read_tree(Path(adaptation_core.__file__).parent, core) | read_tree(_STUDIO, studio)
-    files[core + STAMP] = source_id().encode()
-    return files | {f"{studio}site/precomputed/{k}": v for k, v in precomputed(say).items()}
+    files = read_tree(Path(adaptation_core.__file__).parent, _CORE)
+    files |= read_tree(Path(adaptation_studio.__file__).parent, _STUDIO)
+    files[_CORE + STAMP] = source_id().encode()
+    return files | {f"{_STUDIO}site/precomputed/{k}": v for k, v in precomputed(say).items()}

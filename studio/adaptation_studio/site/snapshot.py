@@ -15,7 +15,8 @@ _WARM_UP = f"""
 import gc, json, os, sys, types
 os.environ["PANEL_CDN_ROOT"] = "{HERE}panel/"
 sys.modules["js"] = types.SimpleNamespace(JSON=None, XMLHttpRequest=None, eval=str)
-import numpy, panel.reactive, panel.custom, panel.pane.plot, panel.widgets.input, panel.widgets.select
+import numpy, panel.reactive, panel.custom
+import panel.pane.plot, panel.widgets.input, panel.widgets.select
 del sys.modules["js"]
 gc.collect()
 json.dumps(sorted(str(getattr(one, "__file__", "")) for one in list(sys.modules.values())))
@@ -38,10 +39,11 @@ class Stage:
         imported, memory = self._run("snapshot", python, b"", script=_WARM_UP)
         return memory, {path[1:] for path in imported if path.endswith((".py", ".pyc"))}
 
-    def rehearse(self, python: Files, memory: bytes, opening: Opening) -> tuple[set[str], str]:
-        """Start the studio as a browser will. Gives the files that it read, and its document."""
-        report, _ = self._run("rehearse", python, memory, opening=opening._asdict())
-        return {path[1:] for path in report["used"]}, report["document"]
+    def rehearse(self, python: Files, memory: bytes, course_file: bytes) -> set[str]:
+        """Start the studio as a browser will, and give the files that it read."""
+        opening = Opening(HERE, course_file.decode("latin-1"))
+        used, _ = self._run("rehearse", python, memory, opening=opening._asdict())
+        return {path[1:] for path in used}
 
     def _run(self, step: str, python: Files, memory: bytes, **job: Any) -> tuple[Any, bytes]:
         content, places = pack(python)

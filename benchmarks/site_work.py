@@ -1,0 +1,148 @@
+"""How long the static site's work takes in the browser, from an action until its result is painted.
+
+    python benchmarks/site_work.py [--site DIR] [--purpleair FILE]
+
+ADAPTATION_STUDIO_PURPLEAIR can also name that file. Without it, a synthetic one stands in.
+"""
+
+import os
+import random
+import re
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from harness import Figures
+from page import ROUND_TRIP, median_milliseconds, redraw
+from site_start import site_option
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser.driving import Studio, launch
+from browser.hosting import build, hosted, saved_for_offline
+
+REPEATS = 3
+COLUMNS = {"Task (sensor)": "sensor_index", "x (reading)": "A_B_Avg", "y (reference)": "conc"}
+
+# Notes when the user last acted, and when the worker then first sent a patch with some words in it.
+WATCH = """for (const kind of ["click", "change"]) {
+  addEventListener(kind, () => (window.acted = performance.now()), true);
+}
+window.Worker = class extends Worker {
+  constructor(...given) {
+    super(...given);
+    this.addEventListener("message", ({ data }) => {
+      if (data.kind != "patch" || !window.words || !data.text.includes(words)) return;
+      words = "";
+      const sent = performance.now() - acted;
+      const note = () => (window.took = { sent, painted: performance.now() - acted });
+      setTimeout(() => requestAnimationFrame(() => setTimeout(note)));
+    });
+  }
+};"""
+
+# A change does not leave its shadow root, so the clock is started by hand.
+ENTER = """(field, text) => {
+  window.acted = performance.now();
+  field.value = text;
+  field.dispatchEvent(new Event("change"));
+}"""
+
+
+def timed(studio, words, action):
+    """Milliseconds until the worker has answered with these words, and until they are painted."""
+    studio.page.wait_for_timeout(500)
+    studio.page.evaluate("given => { words = given; took = null }", words)
+    action()
+    return studio.page.wait_for_function("took", polling=250).json_value()
+
+
+def synthetic_sensors():
+    """18 sensors and 5,666 rows of 10 columns, like the PurpleAir file."""
+    draw, lines = random.Random(0), ["sensor_index,DAILY,conc,A_B_Avg,a,b,c,d,e,f"]
+    for row in range(5666):
+        x, others = draw.uniform(0, 40), (f"{draw.uniform(0, 99):.13f}" for _ in range(6))
+        y = (0.4 + row % 18 / 50) * x + draw.gauss(2, 1)
+        lines.append(f"{row % 18},{2000 + row // 18}-01-01,{y:.12f},{x:.12f},{','.join(others)}")
+    return "\n".join(lines).encode()
+
+
+def sliders(studio, figures):
+    studio.click("Open linear-far")
+    studio.sees("Error on linear-far")
+    empty = median_milliseconds(studio, lambda _: studio.page.evaluate(ROUND_TRIP))
+    figures.add("round trip of an empty callback", empty, "ms")
+    rates = redraw(studio, "Update size", "Error on", 2, [0.1, 0.3, 0.5, 0.7, 0.9])
+    figures.add("update-size slider: meta-train and redraw", rates, "ms")
+
+
+def exact_engine(studio, figures):
+    windows = ",".join(map(str, range(1, 33)))
+    drifts = ",".join(f"{10 ** (4 * step / 63 - 4):.4g}" for step in range(64))
+    grid = f"drift.durations=10,100,1000&drift.windows={windows}&drift.drifts={drifts}"
+    studio.visit(f"tab=drift&drift.diagram=window&drift.tasks=100&{grid}")
+    studio.sees("The whole run")
+    rate = studio.page.get_by_role("textbox", name="Learning rate")
+    times = [
+        timed(studio, "ColumnDataChanged", lambda: rate.evaluate(ENTER, f"0.{index + 2}"))  # noqa: B023
+        for index in range(REPEATS)
+    ]
+    measure = "exact engine, 3 durations × 32 windows × 64 drifts at K = 100"
+    for key in ("sent", "painted"):
+        figures.add(f"{measure}: {key}", statistics.median(one[key] for one in times), "ms")
+
+
+def study(studio, figures):
+    studio.visit("tab=evidence").click("Change the plan")
+    studio.enter("Tasks", "1000")
+    studio.enter("Repeats", "10")
+    times = []
+    for _ in range(REPEATS):
+        studio.click("Declare it for 1,000 new synthetic tasks")
+        run = timed(studio, "Report of", lambda: studio.click(re.compile("Run it, once")))
+        times.append(run["painted"] / 1000)
+    figures.add("study of 1,000 tasks × 10 repeats, the first", times[0], "s", at_most=2)
+    figures.add("the same, median", statistics.median(times), "s", at_most=2)
+
+
+def upload(studio, figures, path):
+    studio.visit("tab=data")
+
+    def send():
+        content = path.read_bytes() if path else synthetic_sensors()
+        field = studio.page.get_by_label("Choose or drop a file")
+        field.evaluate("one => one.addEventListener('input', () => (acted = performance.now()))")
+        studio.upload("Choose or drop a file", "sensors.csv", content)
+
+    read = timed(studio, "5,666 rows", send)["painted"]
+    for label, column in COLUMNS.items():
+        studio.choose(label, column)
+    curves = timed(studio, "Error over", lambda: studio.click("Use this split"))["painted"]
+    name = "PurpleAir file" if path else "synthetic file of the PurpleAir file's size"
+    figures.add(f"{name}: upload to preview", read / 1000, "s")
+    figures.add(f"{name}: preview to curves", curves / 1000, "s")
+    figures.add(f"{name}: both", (read + curves) / 1000, "s", at_most=1)
+
+
+def main():
+    parser = site_option(__doc__)
+    default = os.environ.get("ADAPTATION_STUDIO_PURPLEAIR")
+    parser.add_argument("--purpleair", type=Path, default=default, help="the PurpleAir file")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        site = options.site or build(Path(scratch) / "site")
+        with hosted(site, Path(scratch) / "host") as server:
+            page = launch(playwright).new_page(viewport={"width": 1280, "height": 800})
+            page.add_init_script(WATCH)
+            studio, figures = saved_for_offline(Studio(page, server.address).visit()), Figures()
+            sliders(studio, figures)
+            exact_engine(studio, figures)
+            upload(studio, figures, options.purpleair)
+            study(studio, figures)
+    figures.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,180 @@
+"""The worker's Python, with a stand-in for its JavaScript."""
+
+import json
+from collections import deque
+
+import panel as pn
+import pytest
+from bokeh.models import Div
+
+from adaptation_core.adaptation.lesson import Formula
+from adaptation_core.adaptation.settings import LessonSettings
+from adaptation_core.errors import InputError, LedgerError
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.events import draft
+from adaptation_core.evidence.ledger import Ledger
+from adaptation_core.requests import Source
+from adaptation_core.steps import finish
+from adaptation_core.tasks import formula_fingerprint
+from adaptation_studio.site.browser.link import Link
+from adaptation_studio.site.browser.port import HERE, Opening
+from adaptation_studio.site.browser.session import Session
+from adaptation_studio.site.browser.store import BrowserStore
+
+
+class Tab:
+    """A port over a list of rows, which several tabs may share. Nothing runs until `settle`."""
+
+    def __init__(self, rows, notebook=""):
+        self.rows, self.known, self.failure = rows, 0, ""
+        self.due, self.posted, self.reads = deque(), [], []
+        self.store = BrowserStore(self, notebook, True, lambda: self.post("switching", ""))
+        self.call = lambda kind, text: getattr(self.store, kind)(text)
+
+    def post(self, kind, text):
+        self.posted.append((kind, text))
+
+    def wake(self, ticket, seconds):
+        if not seconds:
+            self.due.append(lambda: self.call("wake", ticket))
+
+    def transact(self):
+        self.due.append(self._transaction)
+
+    def _transaction(self):
+        self.reads.append(self.rows[self.known :])
+        added = json.loads(self.call("plan", json.dumps(self.reads[-1])) or "[]")
+        self.rows += [] if self.failure else added
+        self.known = len(self.rows)
+        self.call("stored", self.failure)
+
+    def settle(self):
+        while self.due:
+            self.due.popleft()()
+
+    def commit(self, plan=lambda ledger: []):
+        replies = []
+        self.store.commit(plan, replies.append)
+        assert not replies
+        self.settle()
+        return replies[0]
+
+
+def note(ledger):
+    return ledger.compose([draft("export", what="table")])
+
+
+def test_tabs_extend_one_chain_and_read_only_what_is_new():
+    rows = []
+    first, second = Tab(rows), Tab(rows)
+    for tab in (first, second, second, first):
+        ledger = tab.commit(note)
+    assert [len(read) for read in first.reads + second.reads] == [0, 2, 2, 0]
+    assert ledger.lines == [text for _, _, text in rows]
+    assert (ledger.notebook, len(ledger.lines), Ledger(ledger.lines).damage) == (
+        "My notebook",
+        5,
+        "",
+    )
+
+
+def test_a_failed_write_leaves_no_trace_and_the_next_one_follows_on():
+    tab = Tab([])
+    tab.commit(note)
+    tab.failure = "it is full"
+    refusal = tab.commit(note)
+    assert isinstance(refusal, LedgerError) and "it is full" in str(refusal)
+    tab.failure = ""
+    assert len(tab.commit().lines) == 2
+    assert tab.commit(note).lines == [text for _, _, text in tab.rows]
+
+
+def test_a_plan_that_refuses_is_told_so_and_those_behind_it_go_on():
+    def refuse(ledger):
+        raise InputError("No.")
+
+    tab, replies = Tab([]), []
+    for plan in (refuse, note):
+        tab.store.commit(plan, replies.append)
+    tab.settle()
+    assert (str(replies[0]), len(replies[1].lines)) == ("No.", 2)
+
+
+def test_a_commit_stays_in_the_notebook_that_it_was_made_in():
+    tab = Tab([])
+    tab.commit()
+    tab.store.commit(note, lambda reply: None)
+    tab.store.switch("Ada")
+    assert tab.commit().lines == []
+    assert ("switching", "") in tab.posted
+    assert tab.store.names() == ["My notebook", "Ada"]
+    assert Tab(tab.rows).commit().notebook == "Ada"
+    assert len(Tab(tab.rows, "My notebook").commit().lines) == 2
+
+
+def test_only_opened_tasks_count_as_opened_elsewhere():
+    splits = {"trained": "train", "opened": "held-out", "sealed": "held-out"}
+    tasks = [Formula(k, split, (n + 5.0, 0, 0)) for n, (k, split) in enumerate(splits.items())]
+    tab = Tab([])
+    request = Source(tasks).request("curves", LessonSettings())
+    finish(gate.evaluate([request], ["opened"]), tab.commit)
+    assert tab.commit().opened_elsewhere == set()
+    tab.store.switch("Ada")
+    assert tab.commit().opened_elsewhere == {formula_fingerprint(tasks[1].coefficients)}
+
+
+def test_recovery_keeps_the_damaged_rows_and_reaches_other_tabs():
+    rows = []
+    Tab(rows).commit(note)
+    rows[-1][2] = rows[-1][2].replace("table", "fable")
+    damaged, first, second = list(rows), Tab(rows), Tab(rows)
+    assert second.commit().damage
+    assert isinstance(first.commit(note), LedgerError)
+    first.store.recover(lambda reply: None)
+    first.settle()
+    ledger = second.commit(note)
+    assert (ledger.damage, ledger.has_gaps, rows[:2]) == ("", True, damaged)
+
+
+def started(**opening):
+    tab = Tab([])
+    tab.call = Session(tab, Opening("http://localhost/app/", **opening)).handle
+    tab.settle()
+    return tab, dict(tab.posted)["document"]
+
+
+def test_the_first_document_has_the_results_in_it():
+    tab, document = started(link="?task=train-1")
+    assert "Error on train-1" in document
+    assert "patch" not in dict(tab.posted)
+
+
+def test_changes_travel_as_one_patch_and_the_pages_own_do_not_come_back():
+    first, second = Div(), Div()
+    link = Link(pn.Column(pn.pane.Bokeh(first), pn.pane.Bokeh(second)), "http://localhost/")
+    link.whole()
+    first.text, second.text, first.text = "passing", f"{HERE}a.css", "last"
+    assert [one["new"] for one in json.loads(link.changes())["events"]] == [
+        "last",
+        "http://localhost/a.css",
+    ]
+    event = {"kind": "ModelChanged", "model": first.ref, "attr": "text", "new": "typed"}
+    link.apply(json.dumps({"events": [event]}))
+    assert (first.text, link.changes()) == ("typed", "")
+
+
+def test_a_patch_that_cannot_be_applied_is_still_acknowledged():
+    tab, _ = started()
+    tab.posted.clear()
+    tab.call("patch", "not JSON")
+    assert tab.posted[-1] == ("idle", "")
+
+
+@pytest.mark.parametrize(
+    ("opening", "told"),
+    [({"course": "titel = 'A'"}, "titel"), ({"course_status": 403}, "course.toml (403)")],
+)
+def test_a_course_that_cannot_be_used_leaves_the_standard_one(opening, told):
+    _, document = started(**opening)
+    assert told in document
+    assert "Error on train-3" in document
