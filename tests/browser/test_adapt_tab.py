@@ -22,7 +22,7 @@ def test_a_task_is_opened_and_stays_so_after_a_freeze_and_a_reload(studio, tmp_p
     studio.click("Open linear-far")
     studio.sees("Before any update: zero 2.56, maml 4.78.")
     studio.sees("1 of 10 values clipped")
-    studio.sees("1 of 40 values clipped")
+    studio.sees("Over all development tasks: 1 of 10 values clipped")
     studio.click("Freeze these settings")
     expect(status(studio)).to_have_text("3 sealed · 1 opened · frozen")
 

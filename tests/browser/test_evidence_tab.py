@@ -95,15 +95,8 @@ def test_the_example_assignment_from_identifier_to_verdict(host, new_tab, tmp_pa
     studio.sees("drawn for s-2048")
     expect(studio.button("Open assigned-1")).to_be_visible()
     expect(studio.page.get_by_label("Which update size")).to_have_value("")
-    main(
-        [
-            "replay",
-            str(studio.download("Download my submission", folder).parent),
-            *checking[2:],
-            "--out",
-            str(tmp_path / "results.csv"),
-        ]
-    )
+    studio.download("Download my submission", folder)
+    assert main([*checking, "--out", str(tmp_path / "results.csv")]) == 0
     with (tmp_path / "results.csv").open() as file:
         (second,) = (row for row in csv.DictReader(file) if row["student"] == "s-2048")
     assert (second["verdict"], bool(second["shares_ledger_with"])) == (

@@ -33,6 +33,10 @@ def newest_python():
     return next(working, sys.executable)
 
 
+def python_name(python):
+    return run(python, "-V").split()[1]
+
+
 @pytest.fixture
 def project(tmp_path):
     folder = tmp_path / "project"
@@ -45,19 +49,24 @@ def project(tmp_path):
 
 def from_wheel(project):
     uv("build", "--wheel", "--python", sys.executable, project)
-    return next(project.glob("dist/*.whl")), sys.executable
+    return next(project.glob("dist/*.whl"))
 
 
 def from_git(project):
     git = ("git", "-C", project, "-c", "user.name=test", "-c", "user.email=test@example.invalid")
     for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "test"]):
         run(*git, *arguments)
-    return f"git+{project.as_uri()}", newest_python()
+    return f"git+{project.as_uri()}"
 
 
+@pytest.mark.parametrize(
+    "python", dict.fromkeys([sys.executable, newest_python()]), ids=python_name
+)
 @pytest.mark.parametrize("origin", [from_wheel, from_git])
-def test_it_serves_the_page_and_runs_the_commands(origin, project, tmp_path, workspace, new_tab):
-    requirement, python = origin(project)
+def test_it_serves_the_page_and_runs_the_commands(
+    origin, python, project, tmp_path, workspace, new_tab
+):
+    requirement = origin(project)
     uv("venv", "--python", python, tmp_path / "env")
     uv("pip", "install", "--python", tmp_path / "env", requirement)
     shutil.rmtree(project)

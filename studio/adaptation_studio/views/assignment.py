@@ -66,7 +66,7 @@ class AssignmentView(pn.viewable.Viewer):
         self._student = ledger.notebook, student
         lead = "Enter the identifier that your instructor knows you by. It draws your own tasks."
         if student:
-            lead = f"Your held-out tasks, drawn for {student}, are below the plots, and then the questions."
+            lead = f"Below the plots are the tasks drawn for {student}, and then the questions."
         self._heading.text = markup.heading(f"Assignment: {self._assignment.name}", lead)
         self._identifier.param.update(value=student, value_input=student)
         written = assignments.answers(ledger, self._assignment, student)

@@ -46,12 +46,14 @@ def curve_table(outcome: Outcome, task: str, updates: int) -> str:
             + "".join(f'<td class="number">{cell}</td>' for cell in cells)
             + "</tr>"
         )
-    clipped = f"{int(outcome.table['clipped'].sum()):,} of {len(outcome.table):,} values clipped"
+    evidence = rows["evidence"][0]
+    alike = outcome.table.where(evidence=evidence)["clipped"]
+    clipped = f"Over all {evidence} tasks: {alike.sum():,} of {len(alike):,} values clipped"
     lead = "Read the first row first: it is the head start, before the task has taught anything."
     return (
         markup.heading(f"Every budget on {task}", lead)
         + scrolling(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>", "Every budget")
-        + markup.paragraphs(f"▲ marks an error above 4. Over all tasks so far: {clipped}.", "small")
+        + markup.paragraphs(f"▲ marks an error above 4. {clipped}.", "small")
     )
 
 
