@@ -90,8 +90,9 @@ def exact_engine(studio, figures):
         for index in range(REPEATS)
     ]
     measure = "exact engine, 3 durations × 32 windows × 64 drifts at K = 100"
-    for key in ("sent", "painted"):
-        figures.add(f"{measure}: {key}", statistics.median(one[key] for one in times), "ms")
+    sent, painted = (statistics.median(one[key] for one in times) for key in ("sent", "painted"))
+    figures.add(f"{measure}, until its charts are sent", sent, "ms", at_most=300)
+    figures.add("the same, until they are painted", painted, "ms")
 
 
 def study(studio, figures):
@@ -99,7 +100,9 @@ def study(studio, figures):
     studio.enter("Tasks", "1000")
     studio.enter("Repeats", "10")
     times = []
-    for _ in range(REPEATS):
+    for index in range(REPEATS):
+        studio.enter("Noise", f"0.{index + 2}")  # The same plan would be the same study.
+        studio.sees("with 10 repeats")
         studio.click("Declare it for 1,000 new synthetic tasks")
         run = timed(studio, "Report of", lambda: studio.click(re.compile("Run it, once")))
         times.append(run["painted"] / 1000)

@@ -69,5 +69,5 @@ def test_open_reload_offline_and_export_in_firefox(static_host, firefox, tmp_pat
     find("Download bundle").click()
     (bundle,) = eventually(lambda: [path for path in tmp_path.glob("*.zip") if path.stat().st_size])
     find("Drift").click()
-    find("JTL against restarting")
+    find("JTL against restarting ITL")
     assert Workspace().replay(bundle).matches
