@@ -42,6 +42,7 @@ class Step(NamedTuple):
     needs: str = ""
     then: str = ""
     explanation: str = ""
+    hide_results: bool = False
 
 
 class Lesson(NamedTuple):
@@ -225,10 +226,13 @@ def _tasks(given: list[Any]) -> tuple[Formula, ...]:
 
 
 def _step(values: Any) -> Step:
-    _check(values, {**dict.fromkeys(Step._fields, str), "choices": list, "answer": int}, ["text"])
+    others = {"choices": list, "answer": int, "hide_results": bool}
+    _check(values, dict.fromkeys(Step._fields, str) | others, ["text"])
     step = Step(**{**values, "choices": tuple(map(str, values.get("choices", ())))})
     if bool(step.question) != (len(step.choices) >= 2):
         raise InputError("a question and at least two choices go together.")
+    if step.hide_results and not step.question:
+        raise InputError("hide_results needs a question, whose answer shows them again.")
     if not 0 <= step.answer <= len(step.choices):
         raise InputError(f"answer must be the number of a choice, from 1 to {len(step.choices)}.")
     return step

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import parse_qsl, urlencode
 
 TABS = {"adapt": "Adapt", "drift": "Drift", "data": "Your data", "evidence": "Evidence"}
-VIEW_KEYS = ("tab", "task", "updates", "technical", "lesson", "step", "preset")
+VIEW_KEYS = ("tab", "task", "updates", "technical", "lesson", "step", "predicted", "preset")
 """What is in view. All other keys are settings: the lesson's bare, the others' prefixed."""
 
 PREFIXES = ("drift", "cell", "data", "stream")

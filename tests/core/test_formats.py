@@ -31,6 +31,15 @@ def test_a_config_file_gives_the_same_settings(name):
     assert studio("ledger", "freeze", "--config", FIRST / name).out == "cfg-2e484aab6c6ed9bb\n"
 
 
+def test_a_ledgers_sketches_still_know_a_trimmed_task(tmp_path):
+    studio("ledger", "import", FIRST / "ledger.jsonl")
+    lines = (FIRST / "synthetic-tasks.csv").read_text().splitlines()
+    lines.remove(next(line for line in lines if line.startswith("s2,")))
+    (tmp_path / "trimmed.csv").write_text("\n".join(lines))
+    trimmed = statuses("--data", tmp_path / "trimmed.csv", *sets(held_out="s2,s3"))
+    assert (trimmed["s2"], trimmed["s3"]) == ("development", "sealed")
+
+
 @pytest.mark.parametrize("route", ["in place", "imported"])
 def test_a_ledger_keeps_all_that_it_knew(workspace, route):
     if route == "imported":

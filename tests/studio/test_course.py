@@ -46,6 +46,7 @@ def test_a_version_1_course_opens_whole():
         "assigned-1",
         "updates=3",
         "So.",
+        True,
     )
 
 

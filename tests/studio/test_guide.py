@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from adaptation_core import Workspace
+from adaptation_studio.links import write_link
 from adaptation_studio.state.drift import DiagramBench
 from adaptation_studio.state.guide import Guide
 from paging import open_page
@@ -41,6 +42,17 @@ def test_a_lesson_never_opens_a_task(workspace):
             assert guide.is_revealed == (not step.needs)
     assert len(guide.lessons) == 7
     assert len(Workspace(workspace).tasks().where(evidence="sealed")) == 4
+
+
+def test_a_reload_keeps_the_prediction_and_a_lesson_keeps_the_readers_own_settings(workspace):
+    page, _ = open_page(workspace, "lesson=warm-start&data.shots=4")
+    guide = Guide(page)
+    assert page.is_veiled
+    guide.predict(1)
+    again, _ = open_page(workspace, write_link(page.link))
+    resumed = Guide(again)
+    assert (resumed.prediction, resumed.is_revealed, again.is_veiled) == (1, True, False)
+    assert again.data.settings.shots == 4
 
 
 def test_the_zero_update_row(revealed):

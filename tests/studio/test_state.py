@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 from adaptation_core import InputError, Workspace
 from adaptation_core.adaptation.settings import LessonSettings
 from adaptation_core.drift.presets import PRESETS
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.assignments import student_event
 from adaptation_core.steps import Progress
 from adaptation_studio import links
+from adaptation_studio.course import read_course
 from adaptation_studio.state.drift import DiagramBench
 from paging import open_page
 
@@ -67,6 +70,28 @@ def test_the_page_catches_up_with_a_command(workspace):
     page.refresh()
     settle()
     assert "curved-mild" in page.lesson.outcome.table["task"]
+
+
+def test_pins_outlast_an_opening_elsewhere(workspace):
+    page, settle = open_page(workspace)
+    page.lesson.pin("kept")
+    Workspace(workspace).curves(open=["curved-mild"])
+    page.refresh()
+    settle()
+    assert "curved-mild" in page.lesson.comparison.table["task"]
+
+
+def test_a_returning_student_has_the_settings_that_they_froze(workspace):
+    course = read_course(b'[assignment]\nname = "Lab"')
+    page, settle = open_page(workspace, course=course)
+    page.start(gate.record(student_event(course.assignment, "s1")))
+    page.lesson.change({"inner_rate": 0.7})
+    page.lesson.freeze()
+    page.lesson.open(["assigned-1"])
+    settle()
+    again, _ = open_page(workspace, course=course)
+    assert again.lesson.settings.inner_rate == 0.7
+    assert again.lesson.outcome.claim.startswith("After 1 configuration ")
 
 
 def test_a_cancelled_opening_spends_nothing(workspace, monkeypatch):

@@ -29,7 +29,7 @@ _WORDS: dict[Purpose, dict[str, bool]] = {
 _EXPECTED = {"split": "train nor held-out", "role": "support nor query"}
 _TRY_STREAM = (
     "Meta-learning needs at least two tasks. For one sensor's record over time, "
-    "use the stream command, or the stream view on the page."
+    "use the stream command, or One sensor over time on the page; that needs a time column."
 )
 
 

@@ -100,7 +100,7 @@ def compute(request: Request) -> Steps[Findings]:
     unstable = rate_notices(learned, episodes)
     notices = idle_notices(learned) + unstable
     if request.experiment == "file-study" and settings.repeats > 1:
-        notices.append("Each repeat drew its support at random from all of its task's rows.")
+        notices.append("In place of the support rule, each repeat drew its support at random.")
     larger = np.maximum(first, second)
     order = [settings.budgets.index(budget) for budget in tables["summary"]["updates"]]
     sizes = line_sizes(learned, y) | _sizes(

@@ -95,6 +95,15 @@ def current_student(ledger: Ledger, assignment: Assignment | None) -> str:
     return ["", *students(ledger, assignment)][-1] if assignment else ""
 
 
+def frozen_settings(ledger: Ledger, assignment: Assignment) -> dict[str, Any] | None:
+    """The settings that the current student froze last, if any."""
+    begun = [event for event in ledger.others["student"] if event["assignment"] == assignment.name]
+    for event in reversed(ledger.others["freeze"] if begun else []):
+        if event["experiment"] == "curves" and event["number"] > begun[-1]["number"]:
+            return event["settings"]
+    return None
+
+
 def answers(ledger: Ledger, assignment: Assignment, student: str) -> list[str]:
     """The student's latest answer to each question."""
     latest = {

@@ -3,7 +3,8 @@
 Nothing here writes. An `Admission` works out the events that must be stored before outcomes go.
 """
 
-from collections.abc import Collection, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from adaptation_core.adaptation.lesson import LESSON
@@ -14,8 +15,8 @@ from adaptation_core.evidence.sketches import (
     Hashes,
     Overlap,
     RowIndex,
+    either_way,
     hash_together,
-    row_hashes,
     sketch,
     unpack,
 )
@@ -83,7 +84,7 @@ class Admission:
         found, unexposed = [], [task for task in tasks if not self.has(task)]
         hash_together(unexposed)
         for task in unexposed:
-            if overlap := self._overlap(row_hashes(task)):
+            if overlap := self._overlap(either_way(task)):
                 reason = (
                     f"it shares {overlap.shared:,} of its {len(task.x):,} rows with the exposed "
                     f"task {self._entry(overlap.fingerprint).name}"
@@ -121,8 +122,8 @@ class Admission:
         entry = self.ledger.exposed.entries.get(key) or self._exposed.entries.get(key)
         return entry or Entry(_LESSON[key].name, TRAINED_ON)
 
-    def _overlap(self, rows: Hashes) -> Overlap | None:
-        return _find(rows, self.ledger.exposed, self._exposed)
+    def _overlap(self, readings: Iterable[Hashes]) -> Overlap | None:
+        return _find(readings, self.ledger.exposed, self._exposed)
 
     def _record(
         self, kind: str, known: Known, tasks: list[tuple[Task, dict[str, str]]], config_id: str
@@ -141,7 +142,7 @@ class Admission:
         for known in (self.ledger.sealed, self._sealed):
             for key, entry in known.entries.items():
                 stored = known.sketches.get(key, "")
-                if not self._is_exposed(key) and not self._overlap(unpack(stored)):
+                if not self._is_exposed(key) and not self._overlap([unpack(stored)]):
                     sealed.add(key, entry, stored)
         return sealed
 
@@ -181,7 +182,7 @@ class Admission:
             for task in training
             if task.fingerprint in sealed
             or task.fingerprint in _LESSON
-            or (_find(row_hashes(task), sealed) and not self._overlap(row_hashes(task)))
+            or (_find(either_way(task), sealed) and not self._overlap(either_way(task)))
         }
         for task in training if sealed.sketches else []:
             new.add(task.fingerprint, Entry(task.name), sketch(task))
@@ -192,8 +193,8 @@ class Admission:
         return [task for task in training if task.fingerprint in spending]
 
 
-def _find(rows: Hashes, *sets: Known) -> Overlap | None:
-    for known in sets:
+def _find(readings: Iterable[Hashes], *sets: Known) -> Overlap | None:
+    for rows, known in itertools.product(readings, sets):
         if len(rows) and known.sketches and (overlap := known.index.overlap(rows)):
             return overlap
     return None

@@ -35,16 +35,22 @@ def hash_together(tasks: Sequence[Task]) -> None:
     if not (new := [task for task in tasks if not task.coefficients and task not in _HASHES]):
         return
     x, y = (_rounded(np.concatenate([getattr(task, axis) for task in new])) for axis in "xy")
-    hashes = (_mix(_mix(x + np.uint64(1)) + y) >> np.uint64(32)).astype(np.uint32)
+    both = [_mix(_mix(one + np.uint64(1)) + other) for one, other in ((x, y), (y, x))]
+    hashes = (np.stack(both) >> np.uint64(32)).astype(np.uint32)
     start = 0
     for task in new:
-        _HASHES[task], start = hashes[start : start + len(task.x)], start + len(task.x)
+        _HASHES[task], start = hashes[:, start : start + len(task.x)], start + len(task.x)
 
 
 def row_hashes(task: Task) -> Hashes:
     """A hash for each of a task's rows; none for a formula, which is its coefficients."""
+    return either_way(task)[0]
+
+
+def either_way(task: Task) -> Hashes:
+    """`row_hashes`, and those with x and y swapped, as correcting a wrong mapping does."""
     hash_together([task])
-    return _HASHES.get(task, _NO_HASHES)
+    return _HASHES.get(task, _NO_HASHES.reshape(2, 0))
 
 
 def sketch(task: Task) -> str:

@@ -1,6 +1,11 @@
 // Markup from Python. A click on an element with data-action goes back as a message.
 const HEADER_PIXELS = 56;
 
+function bringUp(top) {
+  const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  scrollBy({ top: top - HEADER_PIXELS, behavior: still ? "auto" : "smooth" });
+}
+
 export function render({ model, el }) {
   const root = el.getRootNode();
   const keyOf = (node) => node?.dataset?.key ?? node?.getAttribute?.("aria-label");
@@ -22,6 +27,7 @@ export function render({ model, el }) {
   }
 
   el.addEventListener("click", (event) => {
+    if (event.target.closest("[data-scrolls-past]")) bringUp(el.getBoundingClientRect().bottom);
     const source = event.target.closest("[data-action]");
     if (source) model.send_msg({ action: source.dataset.action, value: source.dataset.value });
   });
@@ -39,11 +45,8 @@ export function render({ model, el }) {
   el.addEventListener("scroll", noteScroll, true);
   model.on("text", show);
   model.on("reveals", () => {
-    const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const { top } = el.getBoundingClientRect();
-    if (top < HEADER_PIXELS || top > innerHeight * 0.6) {
-      scrollBy({ top: top - HEADER_PIXELS, behavior: still ? "auto" : "smooth" });
-    }
+    if (top < HEADER_PIXELS || top > innerHeight * 0.6) bringUp(top);
   });
   if (model.live) el.setAttribute("aria-live", "polite");
   show();

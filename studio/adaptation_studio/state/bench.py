@@ -54,7 +54,7 @@ class Bench(Form):
         self.pins: list[Request] = []
         self.is_active, self.is_settled = False, True
         self._job: Job | None = None
-        self._saw: object = None
+        self._saw: tuple[object, ...] = ("",)
         self.read_link()
         page.param.watch(lambda event: self._revisit(), "visited")
         page.param.watch(lambda event: self.catch_up(), "outdated")
@@ -119,8 +119,10 @@ class Bench(Form):
         has_tasks = self.request is not None and self.request.data.tasks
         is_busy = self._job is not None and self._job.is_running
         if has_tasks and not is_busy and self._saw != _exposures(self.page.ledger):
-            self.pins, self.comparison = [], None
+            if self._saw[0] != self.page.ledger.notebook:
+                self.clear_pins()
             self.run()
+            self._compare()
 
     def pin(self, label: str) -> None:
         """Keep the present settings for comparison."""
@@ -175,6 +177,6 @@ class Bench(Form):
             self.page.start(steps, lambda outcome: self.param.update(comparison=outcome))
 
 
-def _exposures(ledger: Ledger) -> object:
+def _exposures(ledger: Ledger) -> tuple[object, ...]:
     known = len(ledger.exposed.entries), len(ledger.opened_elsewhere)
     return ledger.notebook, ledger.can_vouch, ledger.damage, known

@@ -6,7 +6,7 @@ import param
 
 from adaptation_core.errors import LedgerError, StudioError
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.assignments import current_student
+from adaptation_core.evidence.assignments import current_student, frozen_settings
 from adaptation_core.evidence.outcome import Outcome
 from adaptation_core.experiment import find_experiment
 from adaptation_core.requests import Source
@@ -63,6 +63,12 @@ class LessonBench(TaskBench):
         self._follow_student()
         page.param.watch(lambda event: self._follow_student(), "recorded")
 
+    @property
+    def frozen(self) -> dict[str, Any] | None:
+        """The settings that the assignment's student has frozen."""
+        assignment = self.page.course.assignment
+        return frozen_settings(self.page.ledger, assignment) if assignment else None
+
     def read_link(self) -> None:
         super().read_link()
         task, updates = self.page.link.get("task", ""), self.page.link.get("updates", "1")
@@ -96,6 +102,10 @@ class LessonBench(TaskBench):
         is_new, self.student = student != self.student, student
         self.source = Source(self.page.course.formulas(student))
         if is_new:
+            # A student who comes back by the course's plain address goes on with what they froze.
+            if (frozen := self.frozen) and not self.linked():
+                self.settings = type(self.base).lenient(frozen, self.base)[0]
+                self.write_link()
             self.clear_pins()
             self.page.later(self.run)
 

@@ -51,7 +51,7 @@ def export_zip(
 
 def export_image(page: Page, outcome: Outcome, chart: Chart, form: str) -> None:
     """A chart as "png" or "svg", with its identifiers, evidence status and clipped count."""
-    caption = provenance(outcome.runs[0], outcome.table, chart)
+    caption = [chart.summary, *provenance(outcome.runs[0], outcome.table, chart)]
     image = render_svg(chart, caption).encode()
     name = f"{chart.title.lower()}-{outcome.request.config_id}.{form}"
     kind = "png" if form == "png" else "download"

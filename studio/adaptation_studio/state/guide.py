@@ -88,18 +88,27 @@ class Guide(param.Parameterized):
     def leave(self) -> None:
         """Stop the lesson, and leave the controls as they are."""
         self.lesson = None
-        self._page.set_link({"lesson": None, "step": None})
+        self._page.set_link(dict.fromkeys(["lesson", "step", "predicted"]))
+        self._page.is_veiled = False
         self.param.trigger("changed")
 
     def _visit(self, link: str) -> None:
         kept = {"lesson": self.lesson.key, "step": str(self.number)} if self.lesson else {}
-        self._page.visit(link, **kept, **({"technical": "1"} if self._page.technical else {}))
+        kept |= {"predicted": str(self.prediction)} if self.prediction else {}
+        own = ("technical", "data.", "stream.")  # The reader's own, which no lesson is about.
+        kept |= {key: text for key, text in self._page.link.items() if key.startswith(own)}
+        self._page.visit(link, **kept)
+        self._page.is_veiled = bool(self.step and self.step.hide_results and not self.is_revealed)
         self.param.trigger("changed")
 
     def _resume(self, key: str, number: str) -> None:
         steps = self.lessons[key].steps if key in self.lessons else ()
         if number in [str(place) for place in range(1, len(steps) + 1)]:
+            predicted = self._page.link.get("predicted")
             self.go(key, int(number))
+            for choice in range(1, len(steps[self.number - 1].choices) + 1):
+                if predicted == str(choice):
+                    self.predict(choice)
         else:
             self._page.complain(f"There is no step {quote(number)} of a lesson {quote(key)}.")
             self.leave()

@@ -31,6 +31,7 @@ class Page(param.Parameterized):
     problems = param.List([], doc="What was wrong with the link or the course file.")
     error = param.String("", doc="Why the last action failed.")
     progress = param.Parameter(None, doc="How far the work that is running has come.")
+    is_veiled = param.Boolean(False, doc="Whether a lesson hides the results until its reveal.")
     dark = param.Boolean(False)
     outbox = param.Dict({}, doc="The latest request to the browser: to download, copy or share.")
 
@@ -40,7 +41,7 @@ class Page(param.Parameterized):
         self.watched: DataBench | None = None
         """The bench of the file in Your data, whose tasks the status chip counts on that tab."""
         self._stamp: object = None
-        self._running: dict[Job, Progress] = {}
+        self._running: dict[Job, Progress | None] = {}
         self.visit(host.link)
 
     @cached_property
@@ -94,6 +95,7 @@ class Page(param.Parameterized):
     ) -> Job:
         """Begin work. Unless `failed` is given, a failure shows as the page's error."""
         job = Job(self, steps, done, failed or self.fail)
+        self._running[job] = None
         job.advance()
         return job
 
@@ -138,12 +140,18 @@ class Page(param.Parameterized):
         self._running.pop(job, None)
         if step:
             self._running[job] = step
-        self.progress = next(iter(self._running.values()), None)
+        self.progress = next(filter(None, self._running.values()), None)
 
     def cancel(self) -> None:
         """Stop all the work that shows progress."""
-        for job in list(self._running):
+        for job in [job for job, step in self._running.items() if step]:
             job.cancel()
+
+    def abandon(self) -> None:
+        """Stop all work, however brief, because the ledger that it began with is going away."""
+        self.cancel()
+        for job in list(self._running):
+            job.drop()
 
     def send(self, kind: str, **details: Any) -> None:
         """Ask the browser for something. The count makes each request a new one."""

@@ -47,9 +47,13 @@ class AssignmentView(pn.viewable.Viewer):
             markup.button("Download my submission", "submit", "file", "primary"),
             markup.button("Copy it as text", "submit", "text"),
         )
+        self._warning = Html(
+            page, actions={"back": lambda _: page.lesson.change(page.lesson.frozen or {})}
+        )
+        page.param.watch(lambda *_: self._warn(), ["recorded", "ran"])
         title = Html(page, markup.heading("Your answers", _HANDING_IN))
         hand_in = Html(page, buttons, {"submit": self._submit})
-        self.answers = box("stack panel", title, *self._answers, hand_in)
+        self.answers = box("stack panel", title, *self._answers, self._warning, hand_in)
         entry = box("line", self._identifier, Html(page, begin, {"begin": self._begin}, "inline"))
         self._layout = box("stack panel", self._heading, entry)
         page.param.watch(lambda event: self._follow(), "recorded")
@@ -73,6 +77,14 @@ class AssignmentView(pn.viewable.Viewer):
         for show, text in zip(self._setters, written, strict=True):
             show(text)
         reveal(self.answers, student)
+
+    def _warn(self) -> None:
+        frozen, settings = self._page.lesson.frozen, self._page.lesson.settings
+        self._warning.text = ""
+        if frozen and frozen != settings.values():
+            back = markup.button("Back to my frozen settings", "back")
+            told = markup.notes(["The settings are no longer the ones that you froze."])
+            self._warning.text = told + markup.row(back)
 
     def _begin(self, _: str = "") -> None:
         event = assignments.student_event(self._assignment, self._identifier.value_input)

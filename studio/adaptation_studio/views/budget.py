@@ -28,6 +28,7 @@ class Budget(pn.viewable.Viewer):
         self._slider = Slider(title="Updates", help=help, **look())
         self._show = on_entry(bench.page, self._slider, self._slide)
         bench.param.watch(lambda *_: self._follow(), ["ran", "wanted_updates"])
+        bench.page.param.watch(lambda event: self._stop(), "visited")
         self._layout = box("budget", self._buttons, self._slider)
         self._follow()
 
@@ -56,8 +57,11 @@ class Budget(pn.viewable.Viewer):
         return [budget for budget in self._bench.settings.budgets if budget > self._bench.updates]
 
     def _step(self, _: str) -> None:
-        self._playing = None
+        self._stop()
         self._bench.look(wanted_updates=[*self._later_budgets(), 0][0])
+
+    def _stop(self) -> None:
+        self._playing = None
         self._follow()
 
     def _play(self, _: str) -> None:
@@ -73,5 +77,4 @@ class Budget(pn.viewable.Viewer):
         if later := self._later_budgets():
             self._bench.page.later(lambda: self._advance(playing, later[0]), _PLAY_SECONDS)
         else:
-            self._playing = None
-            self._follow()
+            self._stop()

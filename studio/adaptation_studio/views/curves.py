@@ -33,7 +33,7 @@ class Curves(pn.viewable.Viewer):
         self._bench, page = bench, bench.page
         self._has_many = bench.experiment == "calibration"
         self._picker = Html(page, actions={"show": lambda name: bench.look(wanted=name)})
-        self._plots, self._spread = PlotCards(page), PlotCards(page)
+        self._plots, self._spread = PlotCards(page, ready=3), PlotCards(page, ready=self._has_many)
         self._terms, self._equations = Html(page), Html(page)
         self._table, self._spread_table = Html(page), Html(page)
         self._costs = Html(page, kind="spaced")

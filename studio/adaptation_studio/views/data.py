@@ -59,7 +59,7 @@ class DataTab(pn.viewable.Viewer):
             "calibration": Fold(page, "Split and support", self._split_controls),
             "stream": controls(page, self._benches["stream"], ["period", "windows"]),
         }
-        self._file = Html(page, actions={"job": self._choose_job}, live=True)
+        self._file = Html(page, actions={"job": self._switch_job}, live=True)
         self._preview = Html(page, actions={"compute": self._compute})
         self._mapping = box("fields narrow")
         self._setters = self._column_controls()
@@ -74,6 +74,8 @@ class DataTab(pn.viewable.Viewer):
         for bench in self._benches.values():
             bench.param.watch(lambda event: self._draw_preview(), "ran")
         self._layout = box("stack", *self._opening(), self._check, *self._results.values())
+        # Figures are slow to build in a browser, so that happens while the user looks for a file.
+        page.later(lambda: self._prepare("calibration"), 0.1)
 
     def __panel__(self) -> Any:
         return self._layout
@@ -161,10 +163,15 @@ class DataTab(pn.viewable.Viewer):
         self._columns = replace(self._columns, **{key: value})
         self._choose_job(self._job)
 
+    def _switch_job(self, job: str) -> None:
+        if job != self._job:
+            self._choose_job(job)
+
     def _choose_job(self, job: str) -> None:
         self._job, rows = job, len(self._sheet or ())
         self._file.text = markup.heading(
-            "Check how the file was read", f"{self._name} has {plural(rows, 'row')}."
+            "Check how the file was read",
+            f"{self._name} has {plural(rows, 'row')}. The columns are a guess.",
         ) + markup.choices("It holds", "job", _JOBS, job)
         for key in ("task", "group", "split", "role"):
             reveal(self._widgets[key], job == "calibration")
@@ -188,11 +195,15 @@ class DataTab(pn.viewable.Viewer):
             )
         self._preview.text = text
 
-    def _compute(self, _: str = "") -> None:
-        bench, results = self._benches[self._job], self._results[self._job]
+    def _prepare(self, job: str) -> None:
+        bench, results = self._benches[job], self._results[job]
         if not results.objects:
             keys = [key for key in bench.settings.declared() if key not in SplitSettings.declared()]
-            results.objects = [StreamView(bench) if self._job == "stream" else Curves(bench, keys)]
+            results.objects = [StreamView(bench) if job == "stream" else Curves(bench, keys)]
+
+    def _compute(self, _: str = "") -> None:
+        bench, results = self._benches[self._job], self._results[self._job]
+        self._prepare(self._job)
         reveal(results, True)
         bench.activate()
         self._preview.reveals += 1

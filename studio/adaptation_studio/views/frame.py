@@ -114,13 +114,16 @@ def show_tab(page: Page, tab: str) -> None:
 
 
 def _status(page: Page) -> str:
-    bench = page.watched if page.tab == "data" and page.watched else page.lesson
-    request = bench.request or page.lesson.source.request("curves", page.lesson.settings)
-    return standing(request, page.ledger)
+    own = page.watched if page.watched and not page.watched.failure else None
+    if page.tab == "data" and own and own.request:
+        return standing(own.request, page.ledger)
+    request = page.lesson.request or page.lesson.source.request("curves", page.lesson.settings)
+    return "Lesson: " * bool(page.watched) + standing(request, page.ledger)
 
 
 def _share(page: Page) -> None:
+    shared = {key: text for key, text in page.link.items() if key != "predicted"}
     note = "A link sets the controls. It never opens a task, and holds none of your data."
     if not page.host.is_static:
         note += " This address works on this computer only: build the static site to publish it."
-    page.send("share", query=links.write_link(page.link), note=note)
+    page.send("share", query=links.write_link(shared), note=note)

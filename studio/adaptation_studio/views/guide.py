@@ -101,4 +101,6 @@ class GuideView(pn.viewable.Viewer):
             buttons.append(markup.button("Next", "step", number + 1, kind, key=f"next {number}"))
         else:
             buttons.append(markup.button("More lessons", "list", kind=kind))
+        if self._guide.is_revealed:
+            buttons.append('<button type="button" data-scrolls-past>To the plots</button>')
         return markup.row(*buttons, markup.button("Leave the lesson", "leave", kind="quiet"))

@@ -25,11 +25,11 @@ Picked = Callable[[Mapping[str, Any]], object]
 class PlotCards(pn.viewable.Viewer):
     """A grid of cards, which grows as more charts need one. `picked` gets a clicked cell's row."""
 
-    def __init__(self, page: Page, picked: Picked | None = None) -> None:
+    def __init__(self, page: Page, picked: Picked | None = None, ready: int = 0) -> None:
         super().__init__()
         self._page, self._picked = page, picked
-        self._cards: list[_Card] = []
-        self._layout = box("plots")
+        self._cards = [_Card(page, picked) for _ in range(ready)]
+        self._layout = box("plots of-0", *(card.layout for card in self._cards))
 
     def __panel__(self) -> Any:
         return self._layout
@@ -60,7 +60,11 @@ class _Card:
         self._words = Html(page, actions={"table": self._toggle_table, "save": self._save})
         drawn = pn.pane.Bokeh(self._figure.plot, **look("figure"))
         self.layout = box("card", self._title, drawn, self._words)
-        page.param.watch(lambda event: self._figure.show(self._chart, page.dark), "dark")
+        page.param.watch(lambda event: self._repaint(), "dark")
+
+    def _repaint(self) -> None:
+        if hasattr(self, "_chart"):
+            self._figure.show(self._chart, self._page.dark)
 
     def show(self, outcome: Outcome, chart: Chart) -> None:
         self._outcome, self._chart = outcome, chart

@@ -82,6 +82,9 @@ class Studies(pn.viewable.Viewer):
             f"The plan: {plan.first} against {plan.second} at a budget of {plan.budget:,}, with "
             f"{plan.repeats:,} repeats of each task."
         )
+        if self._page.watched and plan.second == "zero":
+            hint = "On your own sensors the start to beat is pooled: change the plan first."
+            text += markup.notes([hint])
         buttons = [
             markup.button(f"Declare it for {plan.tasks:,} new synthetic tasks", "declare", "family")
         ]

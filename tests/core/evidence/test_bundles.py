@@ -92,7 +92,7 @@ def test_each_kind_is_a_valid_data_package_that_pandas_reads(files_of, tmp_path,
         assert resource["path"].startswith("data/") or {"config_id", "source_id"} <= set(frame)
     named = find_experiment(json.loads(files["settings.json"])["experiment"]).tables
     results = [one["name"] for one in tables if "/" not in one["path"]]
-    assert list(named) in ([], results)
+    assert list(named[: len(results)]) == results  # A window diagram has two more.
     assert b"<svg" in files["report.html"]
 
 

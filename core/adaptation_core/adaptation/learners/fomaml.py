@@ -10,7 +10,7 @@ from adaptation_core.adaptation.learners.shape import (
     query_gradient,
     query_gradient_cost,
 )
-from adaptation_core.charts.chart import GREEN, Style
+from adaptation_core.charts.chart import VIOLET, Style
 
 
 def _direction(start: Start, training: Training) -> Start:
@@ -20,7 +20,7 @@ def _direction(start: Start, training: Training) -> Start:
 LEARNER = Learner(
     name="fomaml",
     meaning="learns like maml, but ignores how the update depends on the start",
-    style=Style(GREEN, "dotted", "diamond"),
+    style=Style(VIOLET, "dotted", "diamond"),
     first=origin,
     cost=query_gradient_cost,
     direction=_direction,

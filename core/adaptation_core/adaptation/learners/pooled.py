@@ -3,7 +3,7 @@
 import numpy as np
 
 from adaptation_core.adaptation.learners.shape import Learner, Start, Training
-from adaptation_core.charts.chart import VIOLET, Style
+from adaptation_core.charts.chart import GREEN, Style
 
 
 def _fit(training: Training) -> Start:
@@ -21,7 +21,7 @@ def _fit(training: Training) -> Start:
 LEARNER = Learner(
     name="pooled",
     meaning="starts from one line fitted to all training rows",
-    style=Style(VIOLET, "dashed", "diamond", hollow=True),
+    style=Style(GREEN, "dashed", "diamond", hollow=True),
     first=_fit,
     cost=lambda training: training.cost(1, 1),
 )

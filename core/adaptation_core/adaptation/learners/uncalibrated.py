@@ -8,7 +8,7 @@ from adaptation_core.charts.chart import GREY, Style
 LEARNER = Learner(
     name="uncalibrated",
     meaning="takes the reading as it is (y = x) and never updates",
-    style=Style(GREY, "dotted", "x"),
+    style=Style(GREY, "dotted", "square", hollow=True),
     first=lambda training: Start(training.reading, np.zeros(2)),
     cost=free,
 )

@@ -23,7 +23,7 @@ class Session:
     def __init__(self, port: Port, opening: Opening) -> None:
         self._port, self._clock, self._folder = port, Clock(port), opening.folder
         self._store = BrowserStore(
-            port, opening.notebook, opening.remembers, lambda: self._page.cancel()
+            port, opening.notebook, opening.remembers, lambda: self._page.abandon()
         )
         course, problems = _course(opening)
         host = Host(
