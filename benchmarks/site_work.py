@@ -112,6 +112,7 @@ def study(studio, figures):
 
 def upload(studio, figures, path):
     studio.visit("tab=data")
+    studio.page.wait_for_timeout(2000)  # Finding the file, while the page builds its figures.
 
     def send():
         content = path.read_bytes() if path else synthetic_sensors()
@@ -125,7 +126,7 @@ def upload(studio, figures, path):
     curves = timed(studio, "Error over", lambda: studio.click("Use this split"))["painted"]
     name = "PurpleAir file" if path else "synthetic file of the PurpleAir file's size"
     figures.add(f"{name}: upload to preview", read / 1000, "s")
-    figures.add(f"{name}: preview to curves", curves / 1000, "s")
+    figures.add(f"{name}: preview to the summary curves", curves / 1000, "s")
     figures.add(f"{name}: both", (read + curves) / 1000, "s", at_most=1)
 
 
