@@ -39,5 +39,8 @@ def test_a_steps_link_sets_its_controls_and_a_wrong_prediction_is_told(studio):
     studio.click("Yes")
     studio.sees("Not quite.")
     studio.sees("After 1,000 updates: zero is at")
+    studio.click("To the plots")
+    studio.page.wait_for_function("scrollY > 100")
+    studio.button(re.compile("Status:")).click(trial=True)  # Nothing covers the chip.
     studio.click("Equations")
     studio.sees("H = XᵀX/n = [0.25, 0.5; 0.5, 1]")

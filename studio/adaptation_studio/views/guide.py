@@ -76,6 +76,8 @@ class GuideView(pn.viewable.Viewer):
             options = {str(place): choice for place, choice in enumerate(step.choices, 1)}
             text += f'<p class="question">{escape(step.question)}</p>'
             text += markup.choices("Your prediction", "predict", options, str(guide.prediction))
+        if step.hide_results and not guide.is_revealed:
+            text += markup.paragraphs("The plots come back with the answer.", "small")
         has_reveal = bool(step.question or step.then or step.explanation or step.needs)
         if guide.is_revealed:
             verdict = ""
