@@ -107,5 +107,6 @@ def _check_quotes(sheet: Sheet) -> None:
                 raise sheet.problem(
                     column,
                     text.count(BETWEEN, 0, inner.start()),
-                    'starts with a quote (") that takes in the rows below. Remove or close it.',
+                    'starts with a quote (") that is never closed in its row, so it takes in the '
+                    "rows below. Remove or close it.",
                 )
