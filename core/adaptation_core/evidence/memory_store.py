@@ -1,4 +1,4 @@
-"""A ledger that lasts only as long as its process, for a browser that blocks storage."""
+"""A ledger that lasts only as long as its process, so that tests and benchmarks need no disk."""
 
 from adaptation_core.evidence.ledger import Ledger, Plan
 
