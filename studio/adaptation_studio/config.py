@@ -6,6 +6,7 @@ import tomllib
 from typing import Any
 
 from adaptation_core.errors import InputError
+from adaptation_core.files import is_utf16
 from adaptation_core.wording import quote
 
 FORMAT = 1
@@ -19,9 +20,8 @@ def parse_config(content: bytes, what: str) -> dict[str, Any]:
     """The file's keys, less its optional `format`. `what` names the file in messages."""
     if len(content) > MAX_CONFIG_BYTES:
         raise InputError(f"{what} is larger than the limit of 1 MB.")
-    is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
     try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+        text = content.decode("utf-16" if is_utf16(content) else "utf-8-sig")
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -16,6 +16,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from adaptation_core.errors import InputError
+from adaptation_core.files import is_utf16
 from adaptation_core.tables.table import Table, kind
 
 MAX_BUNDLE_BYTES = 100_000_000
@@ -120,8 +121,9 @@ def _is_too_large_to_parse(member: zipfile.ZipInfo) -> bool:
 
 
 def _from_text(content: bytes) -> bytes:
-    is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    _, begin, rest = content.decode("utf-16" if is_wide else "utf-8", "replace").partition(_BEGIN)
+    _, begin, rest = content.decode(
+        "utf-16" if is_utf16(content) else "utf-8", "replace"
+    ).partition(_BEGIN)
     body, end, _ = rest.partition(_END)
     if not begin:
         raise InputError("This is not a bundle: it is neither a zip nor a bundle's text.")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from adaptation_core.errors import InputError
 from adaptation_core.evidence.events import Event, draft, split_lines
 from adaptation_core.evidence.ledger import Known, Ledger, Plan, Study
+from adaptation_core.files import is_utf16
 
 MAX_LEDGER_BYTES = 300_000_000
 _MOST_LINES = 1_000_000
@@ -35,8 +36,7 @@ def foreign_lines(content: bytes) -> list[str]:
     """The lines of a ledger that came from elsewhere. A Windows shell saves one as UTF-16."""
     if content.count(b"\n") > _MOST_LINES or content.count(b"\r") > _MOST_LINES:
         raise InputError(f"That ledger has more than {_MOST_LINES:,} lines, which is the limit.")
-    is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    return split_lines(content.decode("utf-16" if is_wide else "utf-8", "replace"))
+    return split_lines(content.decode("utf-16" if is_utf16(content) else "utf-8", "replace"))
 
 
 def started_as(ledger: Ledger) -> str:
