@@ -87,6 +87,10 @@ class Studio:
     def sees(self, words):
         expect(self.text(words)).to_be_visible()
 
+    def box(self, locator):
+        """Where an element is. One that is redrawn just as it is measured is found again."""
+        return next(filter(None, (locator.bounding_box() for _ in range(20))))
+
     def enter(self, label, text):
         """Type in a field, or in the exact-value box of a slider."""
         field = self.view.get_by_role("textbox", name=label).first

@@ -10,6 +10,12 @@ from adaptation_core import Workspace
 from browser.driving import Studio, served
 
 AXIS = "[plot.y_range.start, plot.y_range.end]"
+NUDGE = """slider => {
+  slider.stepUp();
+  for (const kind of ["input", "change"]) slider.dispatchEvent(new Event(kind));
+}"""
+NUDGED = {"outer_updates": 41}
+SENT = "words => [...Bokeh.documents[0].all_models].some((one) => one.text?.includes?.(words))"
 
 
 def status(studio):
@@ -87,7 +93,7 @@ def test_the_axis_is_0_to_4_whatever_happens(studio):
     studio.sees("4 of 6 values clipped")
     expect(studio.page.get_by_role("cell", name="▲ diverged")).to_have_count(2)
     assert studio.plot("Error on", AXIS) == [0, 4]
-    box = studio.page.locator(".bk-Plot").nth(1).bounding_box()
+    box = studio.box(studio.page.locator(".bk-Plot").nth(1))
     studio.page.mouse.move(box["x"] + 200, box["y"] + 100)
     studio.page.mouse.down()
     studio.page.mouse.move(box["x"] + 100, box["y"] + 200)
@@ -122,6 +128,23 @@ def test_a_bad_setting_gets_one_message_and_the_old_value_comes_back(studio):
     studio.page.get_by_role("checkbox", name="reptile").check()
     studio.sees("reptile is at")
     expect(studio.page.get_by_role("alert")).to_have_count(0)
+
+
+@pytest.mark.parametrize("device", ["mouse", "keyboard"])
+def test_a_press_counts_though_new_results_arrive_during_it(studio, device):
+    page, freeze = studio.visit().page, studio.button("Freeze these settings")
+    slider = page.get_by_role("slider", name="Meta-training steps").element_handle()
+    if device == "mouse":
+        freeze.hover()
+        page.mouse.down()
+    else:
+        freeze.focus()
+        page.keyboard.down("Space")
+    slider.evaluate(NUDGE)
+    page.wait_for_function(SENT, arg=(config_id := Workspace().curves(NUDGED).config_id))
+    page.mouse.up() if device == "mouse" else page.keyboard.up("Space")
+    expect(status(studio)).to_have_text("4 sealed · 0 opened · frozen")
+    studio.sees(config_id)
 
 
 def test_play_and_step_move_the_budget(studio):

@@ -105,7 +105,7 @@ def test_the_first_paint_has_the_live_plots_and_the_progress(static_host, new_ta
     arrival.set()
     studio.ready()
     expect(page.locator(".summary")).to_have_text(summaries)
-    after = studio.text("The line on train-3").bounding_box()
+    after = studio.box(studio.text("The line on train-3"))
     assert abs(before["x"] - after["x"]) + abs(before["y"] - after["y"]) < 25
 
 

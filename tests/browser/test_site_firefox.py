@@ -1,5 +1,6 @@
 """The main flow in a second engine, which has to accept a snapshot that Node has made."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -7,6 +8,7 @@ import subprocess
 import time
 
 import pytest
+from marionette_driver.errors import StaleElementException
 from marionette_driver.marionette import Marionette
 from mozprofile import FirefoxProfile
 
@@ -58,16 +60,24 @@ def test_open_reload_offline_and_export_in_firefox(static_host, firefox, tmp_pat
     def find(text):
         return eventually(lambda: firefox.execute_script(FIND, [text]))
 
+    def click(text):
+        def attempt():
+            with contextlib.suppress(StaleElementException):  # It was redrawn since it was found.
+                find(text).click()
+                return True
+
+        eventually(attempt)
+
     server = static_host()
     firefox.navigate(server.address)
-    find("Open linear-far").click()
+    click("Open linear-far")
     find("Error on linear-far")
     eventually(lambda: firefox.execute_script("return document.documentElement.dataset.offline"))
     server.stop()
     firefox.navigate(server.address)  # Its `refresh` is a forced one, past the service worker.
     find("3 sealed · 1 opened")
-    find("Download bundle").click()
+    click("Download bundle")
     (bundle,) = eventually(lambda: [path for path in tmp_path.glob("*.zip") if path.stat().st_size])
-    find("Drift").click()
+    click("Drift")
     find("JTL against restarting ITL")
     assert Workspace().replay(bundle).matches

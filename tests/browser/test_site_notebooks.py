@@ -29,10 +29,10 @@ EDIT_LAST_ROW = """() => new Promise((done) => {
   };
 })"""
 
-PRESS_OFTEN = """async (button) => {
-  const { host } = button.getRootNode();
+# The buttons are replaced at each redraw. The component that holds them stays.
+PRESS_OFTEN = """async (exports) => {
   for (let count = 0; count < 40; count++) {
-    host.shadowRoot.querySelector("[data-value=freeze]").click();
+    exports.shadowRoot.querySelector("[data-value=freeze]").click();
     await new Promise((done) => setTimeout(done, 50));
   }
 }"""
@@ -49,7 +49,9 @@ def test_two_tabs_see_each_others_openings_and_keep_one_chain(publish, new_tab, 
     second.click("Open linear-far")
     expect(first.button("Show linear-far")).to_be_visible()
     for studio in (first, second):
-        studio.button("Freeze these settings").evaluate(f"one => void ({PRESS_OFTEN})(one)")
+        holders = studio.page.locator(".bk-panel-models-esm-ReactiveESM")
+        exports = holders.filter(has=studio.button("Freeze these settings"))
+        exports.evaluate(f"one => void ({PRESS_OFTEN})(one)")
     first.tab("Evidence")
     first.sees("83 events")
     ledger = read_ledger(first.download("Save the notebook", tmp_path).read_bytes())

@@ -1,5 +1,6 @@
 // Markup from Python. A click on an element with data-action goes back as a message.
 const HEADER_PIXELS = 56;
+const LONGEST_PRESS_MILLISECONDS = 5000;
 
 function bringUp(top) {
   const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
@@ -10,6 +11,7 @@ export function render({ model, el }) {
   const root = el.getRootNode();
   const keyOf = (node) => node?.dataset?.key ?? node?.getAttribute?.("aria-label");
   const scrolled = new Map(); // Noted as it happens: asking at each redraw would force a layout.
+  let waiting;
 
   function show() {
     const focused = keyOf(root.activeElement);
@@ -24,6 +26,14 @@ export function render({ model, el }) {
       const next = el.querySelector("[data-lands]") ?? stops[0];
       (stops.find((node) => keyOf(node) === focused) ?? next)?.focus({ preventScroll: true });
     }
+  }
+
+  /** A button that is replaced while it is pressed loses the click, so new markup waits. */
+  function showOnRelease(deadline = performance.now() + LONGEST_PRESS_MILLISECONDS) {
+    clearTimeout(waiting);
+    if (el.querySelector("button:active") && performance.now() < deadline) {
+      waiting = setTimeout(showOnRelease, 30, deadline);
+    } else show();
   }
 
   el.addEventListener("click", (event) => {
@@ -43,7 +53,7 @@ export function render({ model, el }) {
   });
   const noteScroll = ({ target }) => scrolled.set(keyOf(target), [target.scrollLeft, target.scrollTop]);
   el.addEventListener("scroll", noteScroll, true);
-  model.on("text", show);
+  model.on("text", () => showOnRelease());
   model.on("reveals", () => {
     const { top } = el.getBoundingClientRect();
     if (top < HEADER_PIXELS || top > innerHeight * 0.6) bringUp(top);

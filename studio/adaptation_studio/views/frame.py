@@ -89,7 +89,7 @@ def floating(page: Page) -> list[Any]:
     """The last error, and the progress of long work, over the foot of the window."""
     error = Html(page, actions={"dismiss": lambda _: None}, kind="across")
     meter = Html(page, kind="meter")
-    # The button is apart from the meter, since one that is redrawn while pressed loses the click.
+    # The button is apart from the meter, whose redraws would take it from under the pointer.
     cancel = Html(page, actions={"cancel": lambda _: page.cancel()}, kind="inline stop")
 
     def draw(*_: object) -> None:
