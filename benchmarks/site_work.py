@@ -123,10 +123,10 @@ def upload(studio, figures, path):
     read = timed(studio, "5,666 rows", send)["painted"]
     for label, column in COLUMNS.items():
         studio.choose(label, column)
-    curves = timed(studio, "Error over", lambda: studio.click("Use this split"))["painted"]
+    curves = timed(studio, "The line on", lambda: studio.click("Use this split"))["painted"]
     name = "PurpleAir file" if path else "synthetic file of the PurpleAir file's size"
     figures.add(f"{name}: upload to preview", read / 1000, "s")
-    figures.add(f"{name}: preview to the summary curves", curves / 1000, "s")
+    figures.add(f"{name}: preview to all four plots", curves / 1000, "s")
     figures.add(f"{name}: both", (read + curves) / 1000, "s", at_most=1)
 
 

@@ -1,5 +1,33 @@
 // Keeps the page's Bokeh document in step with the worker's.
 
+/** Makes a change, and tells whether any view asked the root for that method. None gets it. */
+function asksFor(root, method, change) {
+  let isAsked = false;
+  root[method] = () => void (isAsked = true);
+  try {
+    change();
+  } finally {
+    delete root[method];
+  }
+  return isAsked;
+}
+
+/**
+ * Bokeh would lay out the whole page at each change, and here does so once. It would also rewrite
+ * every view's size rules for a new CSS class, though they do not depend on it.
+ */
+function applyPatch(model, root, { events }) {
+  const apply = (isClass) => () =>
+    model.apply_json_patch({ events: events.filter((one) => isClass === (one.attr === "css_classes")) });
+  let needsRules, hasClasses;
+  const needsMeasuring = asksFor(root, "compute_layout", () => {
+    needsRules = asksFor(root, "invalidate_layout", apply(false));
+    hasClasses = asksFor(root, "invalidate_layout", apply(true));
+  });
+  if (needsRules) root.invalidate_layout();
+  else if (needsMeasuring || hasClasses) root.compute_layout();
+}
+
 /**
  * Listens before anything is drawn, so what a component says as it appears is not lost. One patch
  * is with the worker at a time; meanwhile only a property's latest value is kept, and every message.
@@ -26,7 +54,7 @@ export function linkDocument(json, element, send) {
   const drawn = Bokeh.require("embed/standalone").add_document_standalone(model, element);
   return {
     drawn,
-    patch: (text) => drawn.then(() => model.apply_json_patch(JSON.parse(text))),
+    patch: (text) => drawn.then(({ roots }) => applyPatch(model, roots[0], JSON.parse(text))),
     idle() {
       isBusy = false;
       flush();

@@ -55,7 +55,7 @@ class Curves(pn.viewable.Viewer):
             self._exports,
             Fold(page, "Compare configurations", lambda: Comparison(bench)),
         )
-        bench.param.watch(lambda *_: self._draw_in_turn(), ["ran", "wanted", "wanted_updates"])
+        bench.param.watch(lambda *_: self._draw(), ["ran", "wanted", "wanted_updates"])
         page.param.watch(lambda event: self._draw_equations(), "link")
 
     def __panel__(self) -> Any:
@@ -76,13 +76,6 @@ class Curves(pn.viewable.Viewer):
 
     def _come_into_view(self) -> None:
         self._picker.reveals += 1
-
-    def _draw_in_turn(self) -> None:
-        if self._has_many and not self._picker.text:
-            # A file's summary is painted first, and the one task's plots below it follow.
-            self._bench.page.later(self._draw, 0.1)
-        else:
-            self._draw()
 
     def _draw(self) -> None:
         bench, outcome, task = self._bench, self._bench.outcome, self._bench.task
