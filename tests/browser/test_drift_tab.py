@@ -52,6 +52,12 @@ def test_presets_reach_the_window_views_and_the_stored_rows(studio):
     studio.sees("Cells within two standard errors")
 
 
+def test_on_a_phone_the_chosen_regime_is_in_sight(serve, new_tab):
+    studio = new_tab(serve(), 390).visit("tab=drift&preset=stored-rows")
+    chosen = studio.page.get_by_role("group", name="Regimes").get_by_role("button", pressed=True)
+    expect(chosen).to_be_in_viewport(ratio=1)
+
+
 def test_an_unstable_rate_and_a_huge_grid_get_messages(studio):
     studio.visit("tab=drift").enter("Learning rate", "1.6")
     expect(studio.page.get_by_role("alert")).to_contain_text("1.488")
