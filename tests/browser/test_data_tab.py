@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -28,6 +29,18 @@ def as_csv(table, **dialect):
     buffer = io.StringIO()
     csv.writer(buffer, **dialect).writerows(table)
     return buffer.getvalue().encode()
+
+
+def long_workbook(rows):
+    """One synthetic row, repeated in the XML, which is far quicker than writing each."""
+    book, short, long = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book.active.append(["task", "x", "y"])
+    book.save(short)
+    body = b"<row><c><v>1</v></c><c><v>2</v></c><c><v>3</v></c></row>" * rows + b"</sheetData>"
+    with zipfile.ZipFile(short) as old, zipfile.ZipFile(long, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</sheetData>", body))
+    return long.getvalue()
 
 
 def test_a_file_is_checked_then_gives_the_commands_numbers(studio, tmp_path):
@@ -118,6 +131,33 @@ def test_a_file_that_cannot_be_read_gets_a_message(studio):
     expect(studio.page.get_by_role("alert")).to_contain_text(re.compile("6.*reference.*twelve"))
     studio.enter("Missing marker", "twelve")
     expect(studio.button("Use this split")).to_be_visible()
+
+
+def test_a_column_that_is_only_named_like_a_purpose_can_be_left_out(studio, tmp_path):
+    header, *rows = sensors("abcd")
+    content = as_csv([[*header, "Role", "group"], *([*row, "indoor", ""] for row in rows)])
+    studio.visit("tab=data").upload(UPLOAD, "a.csv", content)
+    expect(studio.page.get_by_role("alert")).to_contain_text("neither support nor query")
+    studio.choose("Role", "(none)")
+    studio.click("Use this split")
+    (tmp_path / "a.csv").write_bytes(content)
+    expected = Workspace(tmp_path / "other").curves(
+        {"initializations": "zero,maml,pooled,uncalibrated"},
+        data=tmp_path / "a.csv",
+        columns={"task": "sensor", "x": "raw", "y": "reference", "ignore": "role"},
+    )
+    studio.sees(expected.config_id)
+
+
+def test_a_long_read_can_be_cancelled_and_the_earlier_file_stays(studio):
+    studio.visit("tab=data").upload(UPLOAD, "a.csv", as_csv(sensors("abcd")))
+    studio.sees("a.csv has 32 rows")
+    studio.upload(UPLOAD, "long.xlsx", long_workbook(500_000))
+    expect(studio.page.get_by_role("progressbar", name="Reading the file")).to_be_visible()
+    studio.click("Cancel")
+    expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
+    studio.click("Use this split")
+    studio.sees("Error over 3 training tasks")
 
 
 def test_the_served_app_takes_uploads_up_to_the_limit(serve, new_tab, tmp_path):

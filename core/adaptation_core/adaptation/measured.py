@@ -178,7 +178,10 @@ def _flags(measured: Measurements, purpose: Purpose) -> Flags:
     meanings = [_WORDS[purpose].get(re.sub(r"[\W_]", "", name.lower())) for name in names]
     unknown = np.flatnonzero(np.array([meaning is None for meaning in meanings])[codes])
     if len(unknown):
-        complaint = f"is neither {_EXPECTED[purpose]}. Correct it, or rename the column."
+        complaint = (
+            f"is neither {_EXPECTED[purpose]}. Correct it, or leave the column out: "
+            f'"(none)" on the page, --ignore {purpose} on the command line.'
+        )
         raise measured.problem(purpose, unknown[0], complaint)
     return np.array(meanings, dtype=bool)[codes]
 

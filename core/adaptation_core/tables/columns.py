@@ -29,7 +29,8 @@ _ROW_NUMBERS = r"rownames?|row|index|column\d+|unnamed:\d+"
 class Columns:
     """The header of each column. "" means the column of that very name, if there is one.
 
-    `missing` holds the file's own markers for a missing value, such as "-200".
+    `missing` holds the file's own markers for a missing value, such as "-200". `ignore` holds
+    the purposes that no column is to serve just because it has their name.
     """
 
     task: str = ""
@@ -42,6 +43,7 @@ class Columns:
     missing: tuple[str, ...] = ()
     decimal: DecimalMark = "auto"
     dates: DateOrder = "auto"
+    ignore: tuple[Purpose, ...] = ()
 
     def __post_init__(self) -> None:
         markers = [self.missing] if isinstance(self.missing, str) else self.missing
@@ -49,11 +51,21 @@ class Columns:
         for key, choices in ("decimal", get_args(DecimalMark)), ("dates", get_args(DateOrder)):
             if (value := getattr(self, key)) not in choices:
                 raise InputError(f"{key} must be one of {', '.join(choices)}, not {quote(value)}.")
+        names = self.ignore if isinstance(self.ignore, list | tuple) else [self.ignore]
+        for name in names:
+            if header_key(str(name)) not in PURPOSES:
+                raise InputError(
+                    f"ignore takes {', '.join(PURPOSES)}, not {quote(name)}. "
+                    "A column of any other name is ignored already."
+                )
+        object.__setattr__(self, "ignore", tuple(map(header_key, names)))
 
 
 def find_column(sheet: Sheet, columns: Columns, purpose: Purpose) -> int | None:
     """The position of a column, or None where it was not named and is not there."""
     name = getattr(columns, purpose).strip()
+    if not name and purpose in columns.ignore:
+        return None
     found = [place for place, header in enumerate(sheet.headers) if header == (name or purpose)]
     key = header_key(name or purpose)
     found = found or [place for place, head in enumerate(sheet.headers) if header_key(head) == key]
@@ -72,9 +84,12 @@ def absent(sheet: Sheet, name: str, purpose: Purpose) -> InputError:
             "Separate its columns with commas, semicolons or tabs."
         )
     headers = shortlist([quote(header) for header in sheet.headers], 20)
+    is_there = header_key(name) in map(header_key, sheet.headers)
+    cause = (
+        f"No column is used as {purpose}" if is_there else f"The file has no column {quote(name)}"
+    )
     return InputError(
-        f"The file has no column {quote(name)}. Choose the {purpose} column "
-        f"(--{purpose} on the command line) from: {headers}."
+        f"{cause}. Choose the {purpose} column (--{purpose} on the command line) from: {headers}."
     )
 
 
@@ -86,6 +101,7 @@ def guess_columns(sheet: Sheet) -> Columns:
     free = {
         header: [cell for cell in sheet.sample(place) if cell.strip().casefold() not in MISSING]
         for place, header in enumerate(sheet.headers)
+        if not sheet.is_blank(place)
     }
     numeric = {name for name, cells in free.items() if _mostly(list(map(looks_numeric, cells)))}
     dated = {name for name, cells in free.items() if _mostly(list(map(looks_like_date, cells)))}

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from adaptation_core.errors import InputError
+from adaptation_core.steps import Steps
 from adaptation_core.tables.cells import looks_numeric
 from adaptation_core.tables.header import SAMPLE_ROWS
 from adaptation_core.tables.limits import MAX_LINES, check_rows
@@ -27,19 +28,21 @@ _LONGEST_LINE = 2**16
 _NOT_TEXT = "The file is neither text nor an xlsx workbook. Save it as CSV (UTF-8) or xlsx."
 
 
-def read_delimited(content: bytes) -> Sheet:
+def read_delimited(content: bytes) -> Steps[Sheet]:
     """The table in a CSV or TSV file."""
     encoding = _encoding(content)
     content = _as_utf8(content, encoding).rstrip(b"\x1a")
     if (control := max(content.find(b"\0"), content.find(b"\x01"))) >= 0:
         line = content.count(b"\n", 0, control) + 1
         raise InputError(f"Line {line:,} has a control character. {_NOT_TEXT}")
-    _check_lines(content)
+    lines = max(content.count(b"\n"), content.count(b"\r"))
+    check_rows(lines, MAX_LINES)
+    _check_line_lengths(content)
     separator = max(_SEPARATORS, key=lambda candidate: _merit(content, candidate))
     notices = ["The file is not UTF-8, so it was read as Windows-1252."] * (encoding == "cp1252")
     rows = _rows(content, separator)
     try:
-        sheet = build_sheet(rows, separator, notices)
+        sheet = yield from build_sheet(rows, lines, separator, notices)
     except csv.Error:
         raise InputError(
             f"The cell that ends near line {rows.line_num:,} is too long. "  # type: ignore[attr-defined]
@@ -73,9 +76,8 @@ def _as_utf8(content: bytes, encoding: str) -> bytes:
         raise InputError(_NOT_TEXT) from None
 
 
-def _check_lines(content: bytes) -> None:
+def _check_line_lengths(content: bytes) -> None:
     """Refuse, before parsing, what would take long or fill the memory."""
-    check_rows(max(content.count(b"\n"), content.count(b"\r")), MAX_LINES)
     for start in range(0, len(content) - _LONGEST_LINE, _LONGEST_LINE):
         if all(content.find(end, start, start + _LONGEST_LINE) < 0 for end in (b"\n", b"\r")):
             raise InputError(

@@ -112,7 +112,7 @@ def _locate(
         for purpose, place in places.items()
         if purpose in needed
         or getattr(columns, purpose)
-        or (place not in chosen and sheet.texts[place].strip("\0 "))
+        or (place not in chosen and not sheet.is_blank(place))
     }
 
 

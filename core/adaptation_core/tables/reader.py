@@ -5,12 +5,13 @@ import stat
 from pathlib import Path
 
 from adaptation_core.errors import InputError
+from adaptation_core.steps import Steps, finish
 from adaptation_core.tables.delimited import read_delimited
 from adaptation_core.tables.limits import MAX_BYTES, check_bytes
 from adaptation_core.tables.sheet import Sheet
 from adaptation_core.wording import quote
 
-__all__ = ["MAX_BYTES", "Sheet", "read_file", "read_sheet"]
+__all__ = ["MAX_BYTES", "Sheet", "read_file", "read_sheet", "reading"]
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password",
@@ -32,15 +33,20 @@ def read_sheet(content: bytes) -> Sheet:
     >>> sheet.headers, len(sheet)
     (['task', 'x', 'y'], 1)
     """
+    return finish(reading(content))
+
+
+def reading(content: bytes) -> Steps[Sheet]:
+    """`read_sheet` in steps, for a page that shows progress and can cancel."""
     check_bytes(len(content))
     if content.startswith(b"PK\x03\x04"):
         from adaptation_core.tables.workbook import read_workbook
 
-        return read_workbook(content)
+        return (yield from read_workbook(content))
     for start, name in _OTHER_FORMATS.items():
         if content.startswith(start):
             raise InputError(f"The file is {name}. Save its table as CSV or xlsx.")
-    return read_delimited(content)
+    return (yield from read_delimited(content))
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

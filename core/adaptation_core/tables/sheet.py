@@ -9,6 +9,7 @@ import numpy as np
 
 from adaptation_core.arrays import Integers
 from adaptation_core.errors import InputError
+from adaptation_core.steps import Progress, Steps
 from adaptation_core.tables.cells import as_name
 from adaptation_core.tables.header import SAMPLE_ROWS, find_header, reach
 from adaptation_core.tables.limits import MAX_COLUMNS, MAX_LINES, check_cells, check_rows, too_large
@@ -46,6 +47,10 @@ class Sheet:
         """The first cells of a column."""
         return self.texts[column].split(BETWEEN, SAMPLE_ROWS)[:SAMPLE_ROWS]
 
+    def is_blank(self, column: int) -> bool:
+        """Whether a column has nothing in any row."""
+        return not self.texts[column].strip(BETWEEN + " ")
+
     def problem(self, column: int, position: int, complaint: str) -> InputError:
         """The error for one cell: its row, column and value, then `complaint`."""
         value = quote(as_name(self.texts[column].split(BETWEEN, position + 1)[position]))
@@ -60,15 +65,20 @@ class Sheet:
         return self._parsed[key][1]
 
 
-def build_sheet(rows: Iterator[list[str]], separator: str, notices: Sequence[str] = ()) -> Sheet:
-    """The table among a file's rows, without what is above its header and without empty rows."""
+def build_sheet(
+    rows: Iterator[list[str]], expected: int, separator: str, notices: Sequence[str] = ()
+) -> Steps[Sheet]:
+    """The table among a file's rows, without what is above its header and without empty rows.
+
+    `expected` is a guess at the number of rows, which only the progress depends on.
+    """
     top = list(map(_within_limit, islice(rows, SAMPLE_ROWS)))
     start = find_header(top)
     header = top[start]
     if not separator:
         header = header[: reach(header)]
     body = chain(top[start + 1 :], rows)
-    texts, row_numbers, short = _gather(body, start + 2, header, separator)
+    texts, row_numbers, short = yield from _gather(body, start + 2, expected, header, separator)
 
     names = [" ".join(unguard(as_name(name)).split()) for name in header]
     kept = [place for place, name in enumerate(names) if name or texts[place].strip(BETWEEN + " ")]
@@ -91,8 +101,8 @@ def _within_limit(row: list[str]) -> list[str]:
 
 
 def _gather(
-    rows: Iterator[list[str]], number: int, header: list[str], separator: str
-) -> tuple[list[str], Integers, list[int]]:
+    rows: Iterator[list[str]], number: int, expected: int, header: list[str], separator: str
+) -> Steps[tuple[list[str], Integers, list[int]]]:
     """Each column's text, the number of each row, and the numbers of the rows that were short."""
     width, named = len(header), reach(header)
     pieces: list[list[str]] = [[] for _ in header]
@@ -120,6 +130,7 @@ def _gather(
         for piece, cells in zip(pieces, zip(*batch, strict=True), strict=False):
             piece.append(BETWEEN.join(cells))
         row_numbers.append(numbers)
+        yield Progress(number, max(number, expected), "Reading the file")
     if not count:
         raise InputError("The file has no rows of data under its header.")
     return [BETWEEN.join(piece) for piece in pieces], np.concatenate(row_numbers), short

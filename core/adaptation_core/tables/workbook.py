@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from adaptation_core.errors import InputError
+from adaptation_core.steps import Steps
 from adaptation_core.tables.cells import NATIVE, looks_numeric
 from adaptation_core.tables.header import SAMPLE_ROWS
 from adaptation_core.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, check_cells, check_rows
@@ -23,19 +24,26 @@ _UNREAD = ("/media/", "/embeddings/", "/pivotcache/", "/externallinks/", "calcch
 _DAMAGED = "The file is a zip, but no xlsx workbook that can be read. Save it as xlsx or CSV."
 
 
-def read_workbook(content: bytes) -> Sheet:
+def read_workbook(content: bytes) -> Steps[Sheet]:
     """The table in the first visible worksheet that has one."""
+    steps = _first_table(content)
     try:
-        _check_size(content)
-        with warnings.catch_warnings(action="ignore"):
-            return _first_table(content)
+        while True:
+            # The filter holds for the whole process, so it is lifted between steps.
+            with warnings.catch_warnings(action="ignore"):
+                step = next(steps)
+            yield step
+    except StopIteration as stop:
+        return stop.value
     except (InputError, ImportError):
         raise
     except Exception as error:  # The zip, XML and workbook parsers each fail in their own ways.
         raise InputError(_DAMAGED) from error
 
 
-def _check_size(content: bytes) -> None:
+def _measure(content: bytes) -> int:
+    """Refuse a workbook that is too large. Returns the rows of its longest part, if that is big."""
+    longest = 0
     too_large = InputError("The workbook is too large once unpacked. Save its table as CSV.")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         parts = archive.infolist()
@@ -57,17 +65,22 @@ def _check_size(content: bytes) -> None:
                         raise too_large
                     count += chunk.count(b"</row>")
                     check_rows(count, MAX_ROWS + SAMPLE_ROWS)
+            longest = max(longest, count)
+    return longest
 
 
-def _first_table(content: bytes) -> Sheet:
+def _first_table(content: bytes) -> Steps[Sheet]:
+    longest = _measure(content)
     from openpyxl import load_workbook
 
     book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     try:
         visible = [page for page in book.worksheets if page.sheet_state == "visible"]
+        declared = {page.title: page.max_row or 0 for page in visible}
         page = next(filter(_has_numbers, visible), visible[0])
         notice = f"Only the worksheet {quote(page.title)} was read."
-        return build_sheet(_rows(page), "", [notice] * (len(visible) > 1))
+        expected = longest or declared[page.title]
+        return (yield from build_sheet(_rows(page), expected, "", [notice] * (len(visible) > 1)))
     finally:
         book.close()
 

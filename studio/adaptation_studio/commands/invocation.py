@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from adaptation_core.experiment import Request, find_experiment
 from adaptation_core.files import check_writable, read_within
 from adaptation_core.requests import Source, swept
 from adaptation_core.steps import Steps, T
+from adaptation_core.tables.columns import Columns
 from adaptation_core.wording import quote
 from adaptation_core.workspace import file_source
 from adaptation_studio.commands.output import (
@@ -29,7 +30,7 @@ from adaptation_studio.commands.output import (
 from adaptation_studio.config import MAX_CONFIG_BYTES, parse_config
 from adaptation_studio.course import Course, read_course
 
-_COLUMNS = ("task", "x", "y", "time", "group", "split", "role", "missing", "decimal", "dates")
+_COLUMNS = [field.name for field in fields(Columns)]
 
 
 class Invocation:

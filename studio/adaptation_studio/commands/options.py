@@ -50,6 +50,12 @@ DATA = (
     _column("group", "groups of tasks"),
     _column("split", "train or held-out"),
     _column("role", "support or query"),
+    click.option(
+        "--ignore",
+        multiple=True,
+        metavar="COL",
+        help="Leave out a column that is named time, group, split or role.",
+    ),
     *READING,
     COURSE,
 )

@@ -9,13 +9,14 @@ import panel as pn
 from adaptation_core.adaptation.examples import example_stream, example_tasks
 from adaptation_core.adaptation.measured import SplitSettings
 from adaptation_core.requests import Source
-from adaptation_core.tables.columns import Columns, guess_columns
+from adaptation_core.tables.columns import PURPOSES, Columns, guess_columns
 from adaptation_core.tables.markup import table_html
-from adaptation_core.tables.reader import MAX_BYTES, read_sheet
+from adaptation_core.tables.reader import MAX_BYTES, read_sheet, reading
 from adaptation_core.tables.sheet import Sheet
 from adaptation_core.tables.table import select
 from adaptation_core.wording import plural
 from adaptation_studio.state.benches import DataBench
+from adaptation_studio.state.job import Job
 from adaptation_studio.state.page import Page
 from adaptation_studio.views import markup
 from adaptation_studio.views.controls import Fold, controls, on_entry
@@ -52,6 +53,7 @@ class DataTab(pn.viewable.Viewer):
         super().__init__()
         self._page, self._job, self._name = page, "calibration", ""
         self._sheet: Sheet | None = None
+        self._reading: Job | None = None
         self._columns = Columns()
         self._benches = {"calibration": page.data, "stream": DataBench(page, "stream", "stream")}
         self._results = {job: box("stack hidden") for job in _JOBS}
@@ -86,7 +88,7 @@ class DataTab(pn.viewable.Viewer):
         if not page.host.is_static:
             place = "Your file goes to the studio on this computer, and no further."
         upload = Upload(
-            page, self._load, title="Choose or drop a file: CSV, TSV or xlsx", limit=MAX_BYTES
+            page, self._read, title="Choose or drop a file: CSV, TSV or xlsx", limit=MAX_BYTES
         )
         examples = "".join(
             markup.row(
@@ -132,7 +134,8 @@ class DataTab(pn.viewable.Viewer):
         return controls(self._page, self._page.data, list(SplitSettings.declared()))
 
     def _load_example(self, job: str) -> None:
-        self._load(f"The synthetic example of {_JOBS[job].lower()}", _EXAMPLES[job]())
+        self._stop_reading()
+        self._load(f"The synthetic example of {_JOBS[job].lower()}", read_sheet(_EXAMPLES[job]()))
         self._compute()
 
     def _download_example(self, job: str) -> None:
@@ -140,15 +143,24 @@ class DataTab(pn.viewable.Viewer):
 
         download(self._page, f"synthetic-{job}.csv", _EXAMPLES[job]())
 
-    def _load(self, name: str, content: bytes) -> None:
-        sheet = read_sheet(content)
+    def _read(self, name: str, content: bytes) -> None:
+        self._stop_reading()
+        self._reading = self._page.start(reading(content), partial(self._load, name))
+
+    def _stop_reading(self) -> None:
+        if self._reading:
+            self._reading.drop()
+
+    def _load(self, name: str, sheet: Sheet) -> None:
         if self._sheet is not None and self._sheet.headers != sheet.headers:
             self._page.data.settings = self._page.data.settings.changed(held_out=[])
             self._page.data.write_link()
         if self._sheet is None or self._sheet.headers != sheet.headers:
-            self._columns = guess_columns(sheet)
+            # What the controls show is what is used, whatever a column is named.
+            self._columns = replace(guess_columns(sheet), ignore=PURPOSES)
             self._job = "stream" if self._columns.time and not self._columns.task else "calibration"
         self._sheet, self._name = sheet, name
+        self._preview.text = markup.notes(["Checking the columns…"], "small")
         options = {"(none)": "", **{header: header for header in sheet.headers}}
         for key, show in self._setters.items():
             value = getattr(self._columns, key)

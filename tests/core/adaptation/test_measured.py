@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import random
 
@@ -46,6 +47,23 @@ def test_first_goes_by_time_else_by_the_file():
     assert support(data)["s1"] == [4, 5]
     assert "rule first" in data.notices[-1]
     assert support(dataset(timed, "task,x,y,time", support_rule="spread"))["s1"] == [2, 7]
+
+
+@pytest.mark.parametrize("name", ["time", "Group", "split", "ROLE"])
+def test_an_ignored_column_changes_nothing_and_a_chosen_one_still_counts(name):
+    rows, header = [(*row, "field", row[0][-1]) for row in ROWS], f"task,x,y,{name},site"
+    with contextlib.suppress(InputError):  # As a time it is a label, and as the others an error.
+        assert dataset(rows, header).fingerprint != dataset().fingerprint
+    assert dataset(rows, header, Columns(ignore=name)).fingerprint == dataset().fingerprint
+    grouped = dataset(rows, header, Columns(group="site", ignore=[name, "group"]))
+    assert {task.name: task.group for task in grouped}["s12"] == "2"
+
+
+def test_ignoring_a_needed_or_an_unknown_column_names_the_cause():
+    with pytest.raises(InputError, match="No column is used as x"):
+        dataset(columns=Columns(ignore=["x"]))
+    with pytest.raises(InputError, match=r"ignore takes .* not 'site'"):
+        Columns(ignore=["site"])
 
 
 def test_a_time_column_that_serves_as_x_is_not_the_time():

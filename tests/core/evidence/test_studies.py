@@ -245,6 +245,13 @@ def test_another_file_is_refused_and_another_order_is_the_same_study(data, tmp_p
     assert run("--data", write_tasks(tmp_path / "b.csv", turned)).out == run(*data).out
 
 
+def test_a_study_remembers_the_columns_that_it_ignores(tmp_path):
+    one_group = write_tasks(tmp_path / "a.csv", TASKS, dict.fromkeys(TASKS, "all"))
+    declare("--data", one_group, "--ignore", "group")
+    primary = next(Workspace().run_study(data=one_group).table.rows())
+    assert (primary["unit"], primary["units"]) == ("task", 24)
+
+
 def test_groups_are_the_units(tmp_path):
     groups = {name: f"site {place // 3}" for place, name in enumerate(TASKS)}
     path = write_tasks(tmp_path / "groups.csv", TASKS, groups)
