@@ -110,9 +110,9 @@ def study(studio, figures):
     figures.add("the same, median", statistics.median(times), "s", at_most=2)
 
 
-def upload(studio, figures, path):
+def upload(studio, figures, path, pause):
     studio.visit("tab=data")
-    studio.page.wait_for_timeout(2000)  # Finding the file, while the page builds its figures.
+    studio.page.wait_for_timeout(pause * 1000)  # Finding the file, as the page builds its figures.
 
     def send():
         content = path.read_bytes() if path else synthetic_sensors()
@@ -125,6 +125,7 @@ def upload(studio, figures, path):
         studio.choose(label, column)
     curves = timed(studio, "The line on", lambda: studio.click("Use this split"))["painted"]
     name = "PurpleAir file" if path else "synthetic file of the PurpleAir file's size"
+    name += f", after {pause + 0.5:g} s"
     figures.add(f"{name}: upload to preview", read / 1000, "s")
     figures.add(f"{name}: preview to all four plots", curves / 1000, "s")
     figures.add(f"{name}: both", (read + curves) / 1000, "s", at_most=1)
@@ -143,7 +144,8 @@ def main():
             studio, figures = saved_for_offline(Studio(page, server.address).visit()), Figures()
             sliders(studio, figures)
             exact_engine(studio, figures)
-            upload(studio, figures, options.purpleair)
+            for pause in (2, 0):
+                upload(studio, figures, options.purpleair, pause)
             study(studio, figures)
     figures.finish()
 
