@@ -1,4 +1,6 @@
 import os
+import random
+import secrets
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,12 @@ def workspace(tmp_path, monkeypatch):
     folder = tmp_path / "workspace"
     monkeypatch.setenv("ADAPTATION_STUDIO_WORKSPACE", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def repeatable_draws(monkeypatch):
+    """Each study still draws a seed of its own, but a test that fails does so every time."""
+    monkeypatch.setattr(secrets, "randbits", random.Random(0).getrandbits)
 
 
 @pytest.fixture

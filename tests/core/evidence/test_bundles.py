@@ -200,7 +200,8 @@ def test_a_change_to_any_file_is_caught_with_or_without_new_hashes(files_of, kin
 def test_a_change_to_any_column_is_caught_even_with_a_rewritten_ledger(files_of, kind):
     def change(cell):
         try:
-            return str(int(cell) + 1) if cell.isdigit() else float(cell) * 1.000001 + 1e-6
+            number = float(cell)
+            return str(int(cell) + 1) if cell.isdigit() else number + 1e-6 * (1 + abs(number))
         except ValueError:
             return {"True": "False", "False": "True"}.get(cell, cell + "x")
 
