@@ -171,8 +171,6 @@ def file_source(data: File | None, columns: Values) -> Source:
                 f"The option {next(iter(given))} describes a data file, and none was given."
             )
         return Source()
-    markers = given.get("missing", ())
-    given["missing"] = tuple(map(str, markers if isinstance(markers, list | tuple) else [markers]))
     return Source(sheet=read_sheet(read_file(Path(data))), columns=Columns(**given))
 
 

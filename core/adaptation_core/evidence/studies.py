@@ -165,7 +165,7 @@ def _planned(declared: Event, sheet: Sheet | None) -> Request:
             "Give that file again (--data FILE, or the Your data tab)."
         )
     plan = FilePlan(**declared["plan"])
-    columns = Columns(**{**declared["columns"], "missing": tuple(declared["columns"]["missing"])})
+    columns = Columns(**declared["columns"])
     return Request(
         "file-study", plan, _only(tasks_from_sheet(sheet, columns, plan), declared["tasks"])
     )

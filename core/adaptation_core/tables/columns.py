@@ -46,19 +46,23 @@ class Columns:
     ignore: tuple[Purpose, ...] = ()
 
     def __post_init__(self) -> None:
-        markers = [self.missing] if isinstance(self.missing, str) else self.missing
-        object.__setattr__(self, "missing", tuple(str(marker).strip() for marker in markers))
+        object.__setattr__(self, "missing", tuple(map(str.strip, _texts(self.missing))))
         for key, choices in ("decimal", get_args(DecimalMark)), ("dates", get_args(DateOrder)):
             if (value := getattr(self, key)) not in choices:
                 raise InputError(f"{key} must be one of {', '.join(choices)}, not {quote(value)}.")
-        names = self.ignore if isinstance(self.ignore, list | tuple) else [self.ignore]
+        names = _texts(self.ignore)
         for name in names:
-            if header_key(str(name)) not in PURPOSES:
+            if header_key(name) not in PURPOSES:
                 raise InputError(
                     f"ignore takes {', '.join(PURPOSES)}, not {quote(name)}. "
                     "A column of any other name is ignored already."
                 )
         object.__setattr__(self, "ignore", tuple(map(header_key, names)))
+
+
+def _texts(given: object) -> list[str]:
+    """An option that takes one value or several."""
+    return list(map(str, given if isinstance(given, list | tuple) else [given]))
 
 
 def find_column(sheet: Sheet, columns: Columns, purpose: Purpose) -> int | None:

@@ -49,7 +49,7 @@ class Sheet:
 
     def is_blank(self, column: int) -> bool:
         """Whether a column has nothing in any row."""
-        return not self.texts[column].strip(BETWEEN + " ")
+        return _is_blank(self.texts[column])
 
     def problem(self, column: int, position: int, complaint: str) -> InputError:
         """The error for one cell: its row, column and value, then `complaint`."""
@@ -81,7 +81,7 @@ def build_sheet(
     texts, row_numbers, short = yield from _gather(body, start + 2, expected, header, separator)
 
     names = [" ".join(unguard(as_name(name)).split()) for name in header]
-    kept = [place for place, name in enumerate(names) if name or texts[place].strip(BETWEEN + " ")]
+    kept = [place for place, name in enumerate(names) if name or not _is_blank(texts[place])]
     notices = list(notices)
     if any(map(reach, top[:start])):
         notices.append(f"The header is row {start + 1}; the rows above it were skipped.")
@@ -92,6 +92,10 @@ def build_sheet(
         )
     headers = [names[place] or f"column {place + 1}" for place in kept]
     return Sheet(headers, [texts[place] for place in kept], row_numbers, separator, tuple(notices))
+
+
+def _is_blank(text: str) -> bool:
+    return not text.strip(BETWEEN + " ")
 
 
 def _within_limit(row: list[str]) -> list[str]:

@@ -24,13 +24,14 @@ _NO_TAB_STOP = """export default (_, plot, __, { index }) => {
   index.find_one(plot)?.canvas_view.events_el.setAttribute("tabindex", -1);
 };"""
 _INKS = {False: "#1c2128", True: "#e3e7ec"}
+_LINE = ("x", "y", "colour", "dash", "width", "alpha")
 _COLUMNS = {
     "cells": ("left", "right", "bottom", "top", "colour", "tip"),
     "bands": ("x", "y", "colour"),
-    "lines": ("x", "y", "colour", "dash", "width", "alpha"),
+    "lines": _LINE,
     "points": ("x", "y", "colour", "fill", "marker", "size", "alpha", "tip"),
     # Translucent lines are a backdrop, which seldom changes and so is seldom sent.
-    "faint": ("x", "y", "colour", "dash", "width", "alpha"),
+    "faint": _LINE,
 }
 _FEW = 100
 
@@ -188,14 +189,8 @@ def _axis() -> Any:
 
 def _glyphs() -> dict[str, Any]:
     edges = {name: name for name in _COLUMNS["cells"][:4]}
-    lines = models.MultiLine(
-        xs="x",
-        ys="y",
-        line_color="colour",
-        line_dash="dash",
-        line_width="width",
-        line_alpha="alpha",
-    )
+    stroke = {"line_color": "colour", "line_alpha": "alpha"}
+    lines = models.MultiLine(xs="x", ys="y", line_dash="dash", line_width="width", **stroke)
     return {
         "cells": models.Quad(**edges, fill_color="colour", line_color="colour", line_width=0.6),
         "bands": models.Patches(
@@ -208,10 +203,9 @@ def _glyphs() -> dict[str, Any]:
             marker="marker",
             size="size",
             fill_color="fill",
-            line_color="colour",
-            line_width=1.5,
             fill_alpha="alpha",
-            line_alpha="alpha",
+            line_width=1.5,
+            **stroke,
         ),
         "faint": lines.clone(),
     }

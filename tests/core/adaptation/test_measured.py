@@ -1,4 +1,3 @@
-import contextlib
 import hashlib
 import random
 
@@ -52,8 +51,11 @@ def test_first_goes_by_time_else_by_the_file():
 @pytest.mark.parametrize("name", ["time", "Group", "split", "ROLE"])
 def test_an_ignored_column_changes_nothing_and_a_chosen_one_still_counts(name):
     rows, header = [(*row, "field", row[0][-1]) for row in ROWS], f"task,x,y,{name},site"
-    with contextlib.suppress(InputError):  # As a time it is a label, and as the others an error.
+    if name == "time":
         assert dataset(rows, header).fingerprint != dataset().fingerprint
+    else:
+        with pytest.raises(InputError, match="field"):
+            dataset(rows, header)
     assert dataset(rows, header, Columns(ignore=name)).fingerprint == dataset().fingerprint
     grouped = dataset(rows, header, Columns(group="site", ignore=[name, "group"]))
     assert {task.name: task.group for task in grouped}["s12"] == "2"
