@@ -1,14 +1,12 @@
+"""The commands' input and output."""
+
 import os
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from adaptation_core import InputError
-from adaptation_core.adaptation.settings import LessonSettings
 from adaptation_core.steps import Progress
 from adaptation_studio.commands import output
 from core.support import (
@@ -17,7 +15,6 @@ from core.support import (
     record,
     refused,
     sensors,
-    sets,
     statuses,
     studio,
     write_csv,
@@ -26,15 +23,6 @@ from core.support import (
 )
 
 COMMANDS = ["serve", "tasks", "curves", "phase", "trajectory", "stream", "deep", "study", "ledger"]
-
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def config_id(*arguments):
-    return studio("tasks", *arguments, "--out", "-").rows[0]["config_id"]
 
 
 def test_help_imports_neither_panel_nor_jax():
@@ -162,101 +150,6 @@ def test_the_other_commands_refuse_as_early(tmp_path, workspace, command, words)
     assert words in refused(*command.split())
     assert "\\n" not in refused(*command.split())
     assert ledger_events(workspace) == before
-
-
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text("0123456789.,e-+ ٣a"),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=1), inner),
-    max_leaves=4,
-)
-
-
-@settings(max_examples=200)
-@given(st.sampled_from(list(LessonSettings.declared())), JSON)
-def test_any_value_is_taken_for_good_or_refused_by_name(key, value):
-    try:
-        values = LessonSettings(**{key: value}).values()
-    except InputError as error:
-        assert key in str(error)
-    else:
-        assert LessonSettings(**values).values() == values
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        b"inner_rate = 0.1\nbudgets = [3]",
-        b'\xef\xbb\xbf# mine\r\nformat = 1\r\nbudgets = "0, 3"\r\ninner_rate = "0.10"\r\n',
-        'format = "1"\n\u00a0inner_rate\u00a0=\u00a00.1\nbudgets = 3'.encode(),
-        '{"budgets": 3, "inner_rate": 1e-1}'.encode("utf-16"),
-    ],
-)
-def test_a_config_file_is_the_same_as_set_and_yields_to_it(tmp_path, content):
-    (tmp_path / "config").write_bytes(content)
-    assert config_id("--config", "config") == config_id(*sets(inner_rate=0.1, budgets=3))
-    assert config_id("--config", "config", *sets(inner_rate=0.4)) == config_id(*sets(budgets=3))
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("open = ['linear-far']", "Unknown setting 'open'"),
-        ("inner_rate = 0,4", "not valid TOML"),
-        ("initializations = “maml”", "straight quotes"),
-        ('{"inner_rate": 1, "inner_rate": 2}', "given twice"),
-        ('{"inner_rate": true}', "inner_rate must"),
-        ("```toml\ninner_rate = 1\n```", "Markdown fence"),
-        ('// mine\n{"inner_rate": 1}', "JSON has no comments"),
-        ("format = 2", "format '2'"),
-    ],
-)
-def test_a_bad_config_file_says_why(tmp_path, content, words):
-    (tmp_path / "config").write_text(content, encoding="utf-8")
-    assert words in refused("curves", "--config", "config")
-
-
-def test_a_sweep_stacks_its_runs_and_flags_what_is_not_comparable():
-    sweep = ["--sweep", "query=0.1,0.2;0.3", "--sweep", "inner_rate=0.1,0.4"]
-    labels = [part for label in "abcd" for part in ("--label", label)]
-    reply = studio("curves", "--open", "linear-far", *sweep, *labels, "--out", "-")
-    runs = {(r["label"], r["inner_rate"], r["query"], r["comparable"]): r for r in reply.rows}
-    assert list(runs) == [
-        ("a", "0.1", "0.1,0.2", "True"),
-        ("b", "0.4", "0.1,0.2", "True"),
-        ("c", "0.1", "0.3", "False"),
-        ("d", "0.4", "0.3", "False"),
-    ]
-    assert "After 4 configurations" in reply.err
-    alone = studio("curves", *sets(query=0.3), "--out", "-").rows[-1]
-    assert alone.items() <= reply.rows[-1].items()
-
-
-@pytest.mark.parametrize(
-    ("sweep", "differs_in"),
-    [
-        ("inner_rate=0.1,0.2", ""),
-        ("shots=2,3", "set of query rows"),
-        ("scale=standard,none", "scale"),
-    ],
-)
-def test_a_files_sweep_says_what_differs(tmp_path, sweep, differs_in):
-    path = write_tasks(tmp_path / "tasks.csv", sensors())
-    rows = studio("curves", "--data", path, "--sweep", sweep, "--out", "-").rows
-    assert (rows[0]["differs_in"], rows[-1]["differs_in"]) == ("", differs_in)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "phase duration --sweep diagram=duration,window --set windows=2",
-        "phase window --sweep engine=exact,simulate --set windows=2",
-        "phase duration --sweep baseline=restart,continue",
-    ],
-)
-def test_a_sweep_over_what_changes_the_tables_still_replays(command):
-    small = sets(tasks=3, drifts=0.1, durations=2, seeds=2)
-    studio(*command.split(), *small, "--backend", "numpy", "--out", "sweep.zip")
-    assert "replays" in studio("replay", "sweep.zip").out
 
 
 def test_any_column_can_be_mapped(tmp_path):
