@@ -12,21 +12,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from adaptation_core.arrays import Floats
-from adaptation_core.drift.deep_network import Network, output_scale, update
-from adaptation_core.drift.deep_problem import Problem, draw_problem, draw_rows
-from adaptation_core.drift.deep_settings import DeepSettings
-from adaptation_core.drift.deep_training import train
-from adaptation_core.steps import finish
+from adaptation_core.base.arrays import Floats
+from adaptation_core.base.steps import finish
+from adaptation_core.experiments.deep_linear.network import Network, output_scale, update
+from adaptation_core.experiments.deep_linear.problem import Problem, draw_problem, draw_rows
+from adaptation_core.experiments.deep_linear.settings import DeepSettings
+from adaptation_core.experiments.deep_linear.training import train
 from harness import Figures, median_seconds, run_process
 
 WIDTH, RATE = 1024, 0.1
 SETTINGS = DeepSettings(widths=[WIDTH], rates=[RATE], tasks=1, duration=200)
 SCALE = output_scale("ntp", WIDTH)
 SWEEP = """
-from adaptation_core.drift.deep import EXPERIMENT
-from adaptation_core.experiment import Request
-from adaptation_core.steps import finish
+from adaptation_core.experiments.deep_linear.experiment import EXPERIMENT
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.base.steps import finish
 finish(EXPERIMENT.compute(Request("deep", EXPERIMENT.settings(), backend="jax")))
 """
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from adaptation_core.drift import phase
-from adaptation_core.drift.model import Model
-from adaptation_core.drift.settings import PhaseSettings
-from adaptation_core.experiment import Findings, Request
-from adaptation_core.steps import finish
+from adaptation_core.base.steps import finish
+from adaptation_core.experiments.drift.model import Model
+from adaptation_core.experiments.drift.phase import experiment as phase
+from adaptation_core.experiments.drift.settings import PhaseSettings
+from adaptation_core.experiments.experiment import Findings, Request
 from harness import Figures, Usage, median_seconds, run_process
 
 MODEL, DURATION, SEEDS = Model(tasks=50), 200, 40

@@ -10,16 +10,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from adaptation_core.adaptation.curves import compute
-from adaptation_core.adaptation.lesson import LESSON, Formula
-from adaptation_core.adaptation.settings import LessonSettings
+from adaptation_core.base.steps import finish
+from adaptation_core.datasets.lesson import LESSON, Formula
+from adaptation_core.datasets.tasks import formula_fingerprint
 from adaptation_core.driver import Driver
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.events import draft
-from adaptation_core.evidence.memory_store import MemoryStore
-from adaptation_core.requests import Source
-from adaptation_core.steps import finish
-from adaptation_core.tasks import formula_fingerprint
+from adaptation_core.evidence.ledger.events import draft
+from adaptation_core.evidence.ledger.memory_store import MemoryStore
+from adaptation_core.experiments.curves.experiment import compute
+from adaptation_core.experiments.sweeps import Source
+from adaptation_core.learning.settings import LessonSettings
 from harness import Figures, median_seconds, run_process
 
 COMMAND = str(Path(sys.executable).with_name("adaptation-studio"))

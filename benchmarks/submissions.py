@@ -9,14 +9,15 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from adaptation_core.adaptation.lesson import LESSON
-from adaptation_core.adaptation.settings import LessonSettings
-from adaptation_core.evidence import assignments, gate
-from adaptation_core.evidence.archive import as_text
-from adaptation_core.evidence.bundle import export_bundle
-from adaptation_core.evidence.memory_store import MemoryStore
-from adaptation_core.requests import Source
-from adaptation_core.steps import finish
+from adaptation_core.base.steps import finish
+from adaptation_core.classroom import assignments
+from adaptation_core.datasets.lesson import LESSON
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.bundles.archive import as_text
+from adaptation_core.evidence.bundles.export import export_bundle
+from adaptation_core.evidence.ledger.memory_store import MemoryStore
+from adaptation_core.experiments.sweeps import Source
+from adaptation_core.learning.settings import LessonSettings
 from harness import Figures, run_process
 
 COMMAND = str(Path(sys.executable).with_name("adaptation-studio"))

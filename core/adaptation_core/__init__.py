@@ -6,12 +6,12 @@ The names in `__all__` are the public API. All else is private, and may change i
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from adaptation_core.errors import InputError, LedgerError, StudioError
+from adaptation_core.base.errors import InputError, LedgerError, StudioError
 
 if TYPE_CHECKING:
-    from adaptation_core.drift.formula import WindowFormula, window_formula
-    from adaptation_core.evidence.replay import Replay
-    from adaptation_core.tables.table import Table
+    from adaptation_core.base.tables.table import Table
+    from adaptation_core.evidence.bundles.replay import Replay
+    from adaptation_core.experiments.drift.formula import WindowFormula, window_formula
     from adaptation_core.workspace import Result, Workspace
 
 __version__ = "0.1.0"
@@ -29,12 +29,12 @@ __all__ = [
 
 # Imported on first use: the browser has no file locks, and should not pay for them at start-up.
 _HOMES = {
-    "Replay": "evidence.replay",
+    "Replay": "evidence.bundles.replay",
     "Result": "workspace",
-    "Table": "tables.table",
-    "WindowFormula": "drift.formula",
+    "Table": "base.tables.table",
+    "WindowFormula": "experiments.drift.formula",
     "Workspace": "workspace",
-    "window_formula": "drift.formula",
+    "window_formula": "experiments.drift.formula",
 }
 
 

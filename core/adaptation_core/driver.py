@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from adaptation_core.errors import InputError
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.files import write_whole
+from adaptation_core.base.identifiers import source_id
+from adaptation_core.base.steps import Progress, Steps, T, finish
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.file_store import FileStore
-from adaptation_core.evidence.ledger import Ledger
-from adaptation_core.evidence.outcome import Outcome
-from adaptation_core.experiment import Request
-from adaptation_core.files import write_whole
-from adaptation_core.identifiers import source_id
-from adaptation_core.steps import Progress, Steps, T, finish
+from adaptation_core.evidence.ledger.file_store import FileStore
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.evidence.result import Outcome
+from adaptation_core.experiments.experiment import Request
 
 WORKSPACE_VARIABLE = "ADAPTATION_STUDIO_WORKSPACE"
 

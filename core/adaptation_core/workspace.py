@@ -6,20 +6,21 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.files import check_writable, read_within, save
+from adaptation_core.base.tables.table import Table
+from adaptation_core.base.wording import quote, suggest
+from adaptation_core.datasets.readers.columns import Columns
+from adaptation_core.datasets.readers.reader import read_file, read_sheet
 from adaptation_core.driver import Driver
-from adaptation_core.errors import InputError
-from adaptation_core.evidence import gate, studies
-from adaptation_core.evidence.archive import MAX_BUNDLE_BYTES
-from adaptation_core.evidence.bundle import export_bundle, record_export
-from adaptation_core.evidence.outcome import Outcome
-from adaptation_core.evidence.replay import Replay, replay
-from adaptation_core.experiment import Backend, Request
-from adaptation_core.files import check_writable, read_within, save
-from adaptation_core.requests import Source, swept
-from adaptation_core.tables.columns import Columns
-from adaptation_core.tables.reader import read_file, read_sheet
-from adaptation_core.tables.table import Table
-from adaptation_core.wording import quote, suggest
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
+from adaptation_core.evidence.bundles.export import export_bundle, record_export
+from adaptation_core.evidence.bundles.replay import Replay, replay
+from adaptation_core.evidence.result import Outcome
+from adaptation_core.experiments.experiment import Backend, Request
+from adaptation_core.experiments.sweeps import Source, swept
+from adaptation_core.studies import running as studies
 
 File = str | os.PathLike[str]
 Values = Mapping[str, Any] | None

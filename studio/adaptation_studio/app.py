@@ -5,9 +5,9 @@ from typing import Any
 
 from adaptation_studio import links
 from adaptation_studio.state.page import Page
-from adaptation_studio.views import frame
-from adaptation_studio.views.guide import GuideView
-from adaptation_studio.views.widgets import Bridge, box, reveal
+from adaptation_studio.views.components import frame
+from adaptation_studio.views.components.guide import GuideView
+from adaptation_studio.views.components.widgets import Bridge, box, reveal
 
 
 def build_app(page: Page) -> Any:
@@ -25,7 +25,7 @@ def build_app(page: Page) -> Any:
 
     def build_tab() -> None:
         if not (slot := tabs[page.tab]).objects:
-            view = importlib.import_module(f"adaptation_studio.views.{page.tab}")
+            view = importlib.import_module(f"adaptation_studio.views.{page.tab}.tab")
             slot.objects = [view.build(page)]
 
     build_tab()

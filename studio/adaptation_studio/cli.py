@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import click
 
 from adaptation_core import __version__
-from adaptation_core.errors import InputError, StudioError
+from adaptation_core.base.errors import InputError, StudioError
 
 _MODULES = {
     "serve": "serve",

@@ -5,9 +5,9 @@ import re
 import tomllib
 from typing import Any
 
-from adaptation_core.errors import InputError
-from adaptation_core.files import is_utf16
-from adaptation_core.wording import quote
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.files import is_utf16
+from adaptation_core.base.wording import quote
 
 FORMAT = 1
 MAX_CONFIG_BYTES = 1_000_000

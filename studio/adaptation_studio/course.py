@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import param
 
-from adaptation_core.adaptation.lesson import LESSON, Formula
-from adaptation_core.adaptation.settings import LessonSettings
-from adaptation_core.errors import InputError
-from adaptation_core.evidence.assignments import Assignment, assigned_tasks, assignment_from
-from adaptation_core.experiment import find_experiment
-from adaptation_core.settings import Settings
-from adaptation_core.wording import quote, suggest
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.settings import Settings
+from adaptation_core.base.wording import quote, suggest
+from adaptation_core.classroom.assignments import Assignment, assigned_tasks, assignment_from
+from adaptation_core.datasets.lesson import LESSON, Formula
+from adaptation_core.experiments.experiment import find_experiment
+from adaptation_core.learning.settings import LessonSettings
 from adaptation_studio.config import parse_config
 from adaptation_studio.links import TABS, read_link, section
 
@@ -129,7 +129,7 @@ def check_lesson(lesson: Lesson, course: Course, with_drift: bool = True) -> Non
 
 def _check_drift_link(link: dict[str, str], course: Course) -> None:
     if "preset" in link:
-        from adaptation_core.drift.presets import PRESETS
+        from adaptation_core.experiments.drift.presets import PRESETS
 
         _among([link["preset"]], [preset.key for preset in PRESETS])
     elif given := section(link, "drift"):

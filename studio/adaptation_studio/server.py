@@ -13,8 +13,8 @@ from bokeh.document import Document
 from panel.io.server import get_server
 from panel.io.state import set_curdoc
 
-from adaptation_core.errors import InputError
-from adaptation_core.evidence.file_store import FileStore
+from adaptation_core.base.errors import InputError
+from adaptation_core.evidence.ledger.file_store import FileStore
 from adaptation_studio import links
 from adaptation_studio.app import build_app
 from adaptation_studio.course import Course

@@ -8,7 +8,7 @@ import openpyxl
 from playwright.sync_api import expect
 
 from adaptation_core import Workspace
-from adaptation_core.adaptation.examples import example_stream
+from adaptation_core.datasets.examples import example_stream
 
 UPLOAD = "Choose or drop a file"
 HOSTILE = ["<img src=x onerror=document.title=1>", "=1+1", "**bold**", "$$x^2$$"]

@@ -12,7 +12,7 @@ import openpyxl
 from playwright.sync_api import expect
 
 from adaptation_core import Workspace
-from adaptation_core.identifiers import source_id
+from adaptation_core.base.identifiers import source_id
 from browser.hosting import embed, saved_for_offline
 
 

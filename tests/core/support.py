@@ -11,8 +11,8 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from adaptation_core.evidence import events
-from adaptation_core.evidence.bundle import seal
+from adaptation_core.evidence.bundles.export import seal
+from adaptation_core.evidence.ledger import events
 from adaptation_studio import cli
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

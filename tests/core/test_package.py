@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 
 import adaptation_core
-from adaptation_core import InputError, Workspace, identifiers
-from adaptation_core.adaptation.settings import LessonSettings
-from adaptation_core.evidence.sketches import sketch
-from adaptation_core.experiment import experiment_names, find_experiment
-from adaptation_core.requests import Source
-from adaptation_core.settings import as_text
-from adaptation_core.tasks import formula_fingerprint, measured_task
+from adaptation_core import InputError, Workspace
+from adaptation_core.base import identifiers
+from adaptation_core.base.settings import as_text
+from adaptation_core.datasets.tasks import formula_fingerprint, measured_task
+from adaptation_core.evidence.ledger.sketches import sketch
+from adaptation_core.experiments.experiment import experiment_names, find_experiment
+from adaptation_core.experiments.sweeps import Source
+from adaptation_core.learning.settings import LessonSettings
 from core.support import sensors, write_tasks
 
 MODULES = [one.name for one in pkgutil.walk_packages(adaptation_core.__path__, "adaptation_core.")]
@@ -38,7 +39,7 @@ def test_the_core_imports_no_page_and_jax_only_for_its_backends():
         "for name in sys.argv[1:]: importlib.import_module(name)\n"
         "print(*{name.partition('.')[0] for name in sys.modules})"
     )
-    plain = [name for name in MODULES if not name.endswith(("autodiff", "_jax"))]
+    plain = [name for name in MODULES if not name.endswith("jax_backend")]
     loaded = subprocess.check_output([sys.executable, "-c", script, *plain], text=True).split()
     assert "adaptation_core" in loaded
     assert not {"panel", "bokeh", "adaptation_studio", "jax", "pandas", "scipy"} & set(loaded)
@@ -82,9 +83,9 @@ def test_source_id_ignores_the_place_and_the_line_ends(tmp_path, monkeypatch):
         monkeypatch.setattr(identifiers, "_PACKAGE", folder)
         return identifiers.source_id.__wrapped__()
 
-    plain = shutil.copytree(Path(identifiers.__file__).parent / "evidence", tmp_path / "plain")
+    plain = shutil.copytree(Path(adaptation_core.__file__).parent / "evidence", tmp_path / "plain")
     windows = shutil.copytree(plain, tmp_path / "windows")
-    for path in windows.glob("*.py"):
+    for path in windows.rglob("*.py"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert of(plain) == of(windows)
     (windows / "gate.py").write_text("")

@@ -5,12 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adaptation_core import InputError
-from adaptation_core.adaptation.settings import LessonSettings
-from core.support import (
-    refused,
-    sets,
-    studio,
-)
+from adaptation_core.learning.settings import LessonSettings
+from core.support import refused, sets, studio
 
 
 def config_id(*arguments):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from adaptation_core.tables.table import Table
+from adaptation_core.base.tables.table import Table
 
 Dash = Literal["solid", "dashed", "dotted", "dashdot"]
 Marker = Literal["", "circle", "square", "diamond", "triangle", "inverted_triangle", "hex", "x"]

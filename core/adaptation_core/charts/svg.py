@@ -8,7 +8,7 @@ from html import escape
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adaptation_core.arrays import Floats
+from adaptation_core.base.arrays import Floats
 from adaptation_core.charts import symbols
 from adaptation_core.charts.chart import Axis, Cells, Chart, ColourScale
 from adaptation_core.charts.layers import layers

@@ -1,1 +1,1 @@
-"""The ledger, the gate, studies, bundles and replay."""
+"""The gate through which held-out outcomes leave, with the ledger and bundles."""

@@ -7,11 +7,13 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from adaptation_core.adaptation.lesson import LESSON
-from adaptation_core.errors import InputError
-from adaptation_core.evidence.events import Event, draft
-from adaptation_core.evidence.ledger import Entry, Known, Ledger
-from adaptation_core.evidence.sketches import (
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import plural, shortlist
+from adaptation_core.datasets.lesson import LESSON
+from adaptation_core.datasets.tasks import Dataset, Evidence, Task, formula_fingerprint
+from adaptation_core.evidence.ledger.events import Event, draft
+from adaptation_core.evidence.ledger.ledger import Entry, Known, Ledger
+from adaptation_core.evidence.ledger.sketches import (
     Hashes,
     Overlap,
     RowIndex,
@@ -20,8 +22,6 @@ from adaptation_core.evidence.sketches import (
     sketch,
     unpack,
 )
-from adaptation_core.tasks import Dataset, Evidence, Task, formula_fingerprint
-from adaptation_core.wording import plural, shortlist
 
 OPENED, TRAINED_ON = "it was opened", "it was trained on"
 _NEARLY_ALL = 0.9

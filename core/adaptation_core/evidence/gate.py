@@ -7,16 +7,16 @@ stay in here until the store has the exposure, so a run that fails or is cancell
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from adaptation_core.errors import InputError
-from adaptation_core.evidence.events import Event, draft
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.steps import Commit, Steps
+from adaptation_core.base.tables.table import Table, from_rows
+from adaptation_core.base.wording import plural, quote, suggest
+from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.exposure import OPENED, Admission
-from adaptation_core.evidence.ledger import Ledger
-from adaptation_core.evidence.outcome import Outcome, Run, assemble
-from adaptation_core.experiment import Request, find_experiment
-from adaptation_core.steps import Commit, Steps
-from adaptation_core.tables.table import Table, from_rows
-from adaptation_core.tasks import Dataset
-from adaptation_core.wording import plural, quote, suggest
+from adaptation_core.evidence.ledger.events import Event, draft
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.evidence.result import Outcome, Run, assemble
+from adaptation_core.experiments.experiment import Request, find_experiment
 
 READ = Commit(lambda ledger: [])
 """The step that gets the ledger as it is stored now."""

@@ -2,11 +2,11 @@
 
 import click
 
+from adaptation_core.base.identifiers import source_id
+from adaptation_core.base.tables.table import Table
+from adaptation_core.base.wording import shortlist
 from adaptation_core.evidence.gate import statuses
-from adaptation_core.evidence.ledger import ledger_notices
-from adaptation_core.identifiers import source_id
-from adaptation_core.tables.table import Table
-from adaptation_core.wording import shortlist
+from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, tell

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from adaptation_core.evidence.stored import stored_bytes
-from adaptation_core.files import check_writable
+from adaptation_core.base.files import check_writable
+from adaptation_core.experiments.stored import stored_bytes
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import write

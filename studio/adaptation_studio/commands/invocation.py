@@ -7,17 +7,17 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.files import check_writable, read_within
+from adaptation_core.base.steps import Steps, T
+from adaptation_core.base.wording import quote
+from adaptation_core.classroom.assignments import current_student
+from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.driver import Driver
-from adaptation_core.errors import InputError
-from adaptation_core.evidence.assignments import current_student
-from adaptation_core.evidence.bundle import export_bundle, record_export
-from adaptation_core.evidence.outcome import Outcome
-from adaptation_core.experiment import Request, find_experiment
-from adaptation_core.files import check_writable, read_within
-from adaptation_core.requests import Source, swept
-from adaptation_core.steps import Steps, T
-from adaptation_core.tables.columns import Columns
-from adaptation_core.wording import quote
+from adaptation_core.evidence.bundles.export import export_bundle, record_export
+from adaptation_core.evidence.result import Outcome
+from adaptation_core.experiments.experiment import Request, find_experiment
+from adaptation_core.experiments.sweeps import Source, swept
 from adaptation_core.workspace import file_source
 from adaptation_studio.commands.output import (
     check_table,

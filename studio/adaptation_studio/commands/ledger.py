@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from adaptation_core.errors import InputError, LedgerError
-from adaptation_core.evidence import gate, transfer
-from adaptation_core.evidence.ledger import damage_notice, ledger_notices
-from adaptation_core.evidence.timeline import timeline
-from adaptation_core.files import read_within
-from adaptation_core.wording import plural
+from adaptation_core.base.errors import InputError, LedgerError
+from adaptation_core.base.files import read_within
+from adaptation_core.base.wording import plural
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.ledger import transfer
+from adaptation_core.evidence.ledger.ledger import damage_notice, ledger_notices
+from adaptation_core.evidence.ledger.timeline import timeline
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, tell, write

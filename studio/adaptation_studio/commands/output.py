@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from adaptation_core.errors import InputError
-from adaptation_core.files import save
-from adaptation_core.steps import Progress
-from adaptation_core.tables.markup import readable
-from adaptation_core.tables.table import Table, kind, select, take
-from adaptation_core.wording import quote, suggest
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.files import save
+from adaptation_core.base.steps import Progress
+from adaptation_core.base.tables.markup import readable
+from adaptation_core.base.tables.table import Table, kind, select, take
+from adaptation_core.base.wording import quote, suggest
 
 _MOST_ROWS_SHOWN = 400
 _LONGEST_COUNTED_PAUSE = 0.2

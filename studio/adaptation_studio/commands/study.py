@@ -2,10 +2,10 @@
 
 import click
 
-from adaptation_core.adaptation.study import FAMILY_STUDY
-from adaptation_core.evidence import studies
-from adaptation_core.evidence.ledger import ledger_notices
-from adaptation_core.evidence.verdict import list_studies
+from adaptation_core.evidence.ledger.ledger import ledger_notices
+from adaptation_core.studies import running as studies
+from adaptation_core.studies.comparison import FAMILY_STUDY
+from adaptation_core.studies.verdict import list_studies
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, tell

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import adaptation_core
 import adaptation_studio
-from adaptation_core.identifiers import STAMP, source_id
+from adaptation_core.base.identifiers import STAMP, source_id
 from adaptation_studio.site import bytecode
 from adaptation_studio.site.archives import gzipped, pack
 from adaptation_studio.site.base import build_base
@@ -17,13 +17,7 @@ from adaptation_studio.site.libraries import PACKAGES, SCRIPTS
 from adaptation_studio.site.output import COURSE
 from adaptation_studio.site.precomputed import precomputed
 from adaptation_studio.site.snapshot import Stage
-from adaptation_studio.site.tools import (
-    Files,
-    Say,
-    check_tools,
-    fingerprint,
-    read_tree,
-)
+from adaptation_studio.site.tools import Files, Say, check_tools, fingerprint, read_tree
 
 _CORE, _STUDIO = f"{PACKAGES}adaptation_core/", f"{PACKAGES}adaptation_studio/"
 _SLOWER = (

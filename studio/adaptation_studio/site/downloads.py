@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from adaptation_core.files import write_whole
+from adaptation_core.base.files import write_whole
 from adaptation_studio.site.tools import BuildError, Say, cache_folder, module, run
 
 # MarkupSafe and PyYAML have no pure wheel. Theirs for Linux run with the compiled part left out.

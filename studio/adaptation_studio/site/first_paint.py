@@ -6,16 +6,16 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from adaptation_core.adaptation.charts import curve_chart
-from adaptation_core.adaptation.lesson import LESSON
-from adaptation_core.adaptation.task_charts import fit_chart, surface_chart
+from adaptation_core.base.steps import finish
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
+from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.exposure import Admission
-from adaptation_core.evidence.ledger import Ledger
-from adaptation_core.requests import Source
-from adaptation_core.steps import finish
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.experiments.curves.charts import curve_chart
+from adaptation_core.experiments.curves.task_charts import fit_chart, surface_chart
+from adaptation_core.experiments.sweeps import Source
 from adaptation_studio.course import Course, read_course
 from adaptation_studio.links import TABS
 

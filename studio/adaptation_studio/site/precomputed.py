@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from adaptation_core.drift.presets import PRESETS
+from adaptation_core.base.identifiers import source_id
+from adaptation_core.base.steps import finish
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.stored import stored_bytes
-from adaptation_core.experiment import Request
-from adaptation_core.identifiers import source_id
-from adaptation_core.steps import finish
+from adaptation_core.experiments.drift.presets import PRESETS
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.stored import stored_bytes
 from adaptation_studio.site.tools import Files, Say, cached
 
 

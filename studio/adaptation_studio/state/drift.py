@@ -3,13 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adaptation_core.drift.presets import BROWSER_SIZES, PRESETS, Preset
-from adaptation_core.drift.settings import DriftSettings, PhaseSettings, TrajectorySettings
-from adaptation_core.experiment import Backend
-from adaptation_core.settings import as_text
-from adaptation_core.wording import quote
+from adaptation_core.base.settings import as_text
+from adaptation_core.base.wording import quote
+from adaptation_core.experiments.drift.presets import BROWSER_SIZES, PRESETS, Preset
+from adaptation_core.experiments.drift.settings import (
+    DriftSettings,
+    PhaseSettings,
+    TrajectorySettings,
+)
+from adaptation_core.experiments.experiment import Backend
 from adaptation_studio import links
-from adaptation_studio.state.bench import Bench
+from adaptation_studio.state.experiment import Bench
 from adaptation_studio.state.page import Page
 
 CELL_KEYS = ("duration", "drift", "window")

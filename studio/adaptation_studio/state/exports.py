@@ -5,11 +5,11 @@ import re
 
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
-from adaptation_core.evidence.archive import as_text
-from adaptation_core.evidence.assignments import Assignment
-from adaptation_core.evidence.bundle import export_bundle, record_export
-from adaptation_core.evidence.outcome import Outcome
-from adaptation_core.evidence.report import provenance
+from adaptation_core.classroom.assignments import Assignment
+from adaptation_core.evidence.bundles.archive import as_text
+from adaptation_core.evidence.bundles.export import export_bundle, record_export
+from adaptation_core.evidence.bundles.report import provenance
+from adaptation_core.evidence.result import Outcome
 from adaptation_studio.state.page import Page
 
 

@@ -6,8 +6,8 @@ from importlib import resources
 
 import param
 
-from adaptation_core.errors import InputError
-from adaptation_core.wording import quote
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import quote
 from adaptation_studio.course import Course, Lesson, Step, check_lesson, read_lessons
 from adaptation_studio.links import read_link, write_link
 from adaptation_studio.state.page import Page

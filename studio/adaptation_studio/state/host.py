@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from adaptation_core.errors import StudioError
-from adaptation_core.evidence.ledger import Ledger, Plan
-from adaptation_core.experiment import Backend
+from adaptation_core.base.errors import StudioError
+from adaptation_core.evidence.ledger.ledger import Ledger, Plan
+from adaptation_core.experiments.experiment import Backend
 from adaptation_studio.course import Course
 
 Stored = Callable[[Ledger | StudioError], None]

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import param
 
-from adaptation_core.errors import StudioError
+from adaptation_core.base.errors import StudioError
+from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base.wording import quote
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.ledger import Ledger
-from adaptation_core.steps import Progress, Steps
-from adaptation_core.wording import quote
+from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_studio import links
 from adaptation_studio.state.host import Host
-from adaptation_studio.state.job import Job
+from adaptation_studio.state.jobs import Job
 
 if TYPE_CHECKING:
-    from adaptation_studio.state.benches import DataBench, LessonBench
+    from adaptation_studio.state.curves import DataBench, LessonBench
 
 
 class Page(param.Parameterized):
@@ -47,14 +47,14 @@ class Page(param.Parameterized):
     @cached_property
     def lesson(self) -> "LessonBench":
         """The Adapt tab's experiment."""
-        from adaptation_studio.state.benches import LessonBench
+        from adaptation_studio.state.curves import LessonBench
 
         return LessonBench(self)
 
     @cached_property
     def data(self) -> "DataBench":
         """The experiment on the tasks of a user's file."""
-        from adaptation_studio.state.benches import DataBench
+        from adaptation_studio.state.curves import DataBench
 
         return DataBench(self, "calibration", "data")
 

@@ -5,18 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptation_core.adaptation.charts import curve_chart, spread_chart
-from adaptation_core.adaptation.learners import LEARNERS
-from adaptation_core.adaptation.settings import LessonSettings
-from adaptation_core.adaptation.task_charts import fit_chart, surface_chart
+from adaptation_core.base.steps import finish
+from adaptation_core.base.tables.table import Table
 from adaptation_core.charts.chart import BLUE, Axis, Cells, Chart, Line, Points, Style
 from adaptation_core.charts.svg import render_svg
 from adaptation_core.charts.ticks import ticks
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.memory_store import MemoryStore
-from adaptation_core.requests import Source
-from adaptation_core.steps import finish
-from adaptation_core.tables.table import Table
+from adaptation_core.evidence.ledger.memory_store import MemoryStore
+from adaptation_core.experiments.curves.charts import curve_chart, spread_chart
+from adaptation_core.experiments.curves.task_charts import fit_chart, surface_chart
+from adaptation_core.experiments.sweeps import Source
+from adaptation_core.learning.metalearners import LEARNERS
+from adaptation_core.learning.settings import LessonSettings
 
 SVG = "{http://www.w3.org/2000/svg}"
 

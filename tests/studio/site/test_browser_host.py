@@ -7,15 +7,15 @@ import panel as pn
 import pytest
 from bokeh.models import Div
 
-from adaptation_core.adaptation.lesson import Formula
-from adaptation_core.adaptation.settings import LessonSettings
-from adaptation_core.errors import InputError, LedgerError
+from adaptation_core.base.errors import InputError, LedgerError
+from adaptation_core.base.steps import finish
+from adaptation_core.datasets.lesson import Formula
+from adaptation_core.datasets.tasks import formula_fingerprint
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.events import draft
-from adaptation_core.evidence.ledger import Ledger
-from adaptation_core.requests import Source
-from adaptation_core.steps import finish
-from adaptation_core.tasks import formula_fingerprint
+from adaptation_core.evidence.ledger.events import draft
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.experiments.sweeps import Source
+from adaptation_core.learning.settings import LessonSettings
 from adaptation_studio.site.browser.link import Link
 from adaptation_studio.site.browser.port import HERE, Opening
 from adaptation_studio.site.browser.session import Session

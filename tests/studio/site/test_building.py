@@ -15,8 +15,8 @@ import panel
 import pytest
 from click.testing import CliRunner
 
-from adaptation_core.adaptation.lesson import LESSON
-from adaptation_core.errors import InputError
+from adaptation_core.base.errors import InputError
+from adaptation_core.datasets.lesson import LESSON
 from adaptation_studio.course import Course, read_course
 from adaptation_studio.site import bytecode, command, downloads, tools
 from adaptation_studio.site.archives import pack

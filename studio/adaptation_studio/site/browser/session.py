@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from adaptation_core.errors import InputError
+from adaptation_core.base.errors import InputError
 from adaptation_studio.app import build_app
 from adaptation_studio.course import Course, read_course
 from adaptation_studio.site.browser.clock import Clock

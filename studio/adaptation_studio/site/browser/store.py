@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from adaptation_core.errors import LedgerError, StudioError
+from adaptation_core.base.errors import LedgerError, StudioError
 from adaptation_core.evidence.exposure import PUBLIC, TRAINED_ON
-from adaptation_core.evidence.ledger import Ledger, Plan
+from adaptation_core.evidence.ledger.ledger import Ledger, Plan
 from adaptation_studio.site.browser.port import Port
 from adaptation_studio.state.host import Stored
 
@@ -68,7 +68,7 @@ class BrowserStore:
 
     def recover(self, then: Stored) -> None:
         """Begin a damaged notebook again, with all that can be read of it."""
-        from adaptation_core.evidence.transfer import recovered
+        from adaptation_core.evidence.ledger.transfer import recovered
 
         def rows(ledger: Ledger) -> list[tuple[str, str]]:
             if not ledger.damage:

@@ -1,1 +1,0 @@
-"""Meta-learned starts, adaptation curves and their costs."""

@@ -1,0 +1,1 @@
+"""What every layer uses: settings, steps, tables, hashes, files and errors."""

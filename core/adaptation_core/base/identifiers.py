@@ -1,0 +1,57 @@
+"""Hashes that are the same on every platform, the browser included."""
+
+import hashlib
+import struct
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_PACKAGE = Path(__file__).parents[1]
+STAMP = "source-id.txt"
+"""The file in which a build that ships only bytecode stamps the source's identifier."""
+
+
+def digest(*values: Any) -> str:
+    """SHA-256, in hex, of nested text, numbers, lists, dictionaries and arrays.
+
+    Numbers count as little-endian 64-bit floats with -0 as 0, and keys count in any order.
+
+    >>> digest({"a": 1, "b": -0.0}) == digest({"b": 0, "a": 1.0})
+    True
+    """
+    return hashlib.sha256(_encode(values)).hexdigest()
+
+
+def _encode(value: Any) -> bytes:
+    if isinstance(value, str):
+        tag, body = b"t", value.encode("utf-8", "surrogatepass")
+    elif isinstance(value, np.ndarray):
+        tag, body = b"a", np.add(value, 0.0, dtype=np.float64).astype("<f8", copy=False).tobytes()
+    elif isinstance(value, (list, tuple)):
+        tag, body = b"l", b"".join(map(_encode, value))
+    elif isinstance(value, Mapping):
+        tag, body = b"m", _encode(sorted(value.items()))
+    else:
+        tag, body = b"n", struct.pack("<d", float(value) + 0.0)
+    return tag + struct.pack("<Q", len(body)) + body
+
+
+def config_id(experiment: str, settings: Mapping[str, Any], data_fingerprint: str) -> str:
+    """The identifier of an experiment's canonical settings and its data."""
+    return "cfg-" + digest(experiment, settings, data_fingerprint)[:16]
+
+
+@cache
+def source_id() -> str:
+    """The identifier of the core's source: the same in a checkout, a wheel and the site."""
+    stamp = _PACKAGE / STAMP
+    if stamp.exists():
+        return stamp.read_text(encoding="ascii").strip()
+    sources = {
+        path.relative_to(_PACKAGE).as_posix(): path.read_text(encoding="utf-8")
+        for path in _PACKAGE.rglob("*.py")
+    }
+    return "src-" + digest(sources)[:16]

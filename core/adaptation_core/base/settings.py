@@ -1,0 +1,172 @@
+"""Settings, each declared once as a `param` parameter with its bounds and one sentence of help.
+
+Widgets, `--set`, config files, links and the reference in the docs all derive from a declaration,
+and every one of them sends its values through `parse`.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+import param
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import quote, suggest
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+
+
+class Several(param.List):
+    """A list setting. `each` declares one item: a Number, an Integer, a Selector or a String.
+
+    Repeated items are dropped, and numbers are sorted, so that equal lists have one identifier.
+    """
+
+    __slots__ = ("each",)
+
+    def __init__(
+        self, default: Iterable[Any] = (), *, each: Any, length: tuple[int, int], **options: Any
+    ) -> None:
+        self.each = each
+        super().__init__(default=list(default), bounds=length, **options)
+
+
+class Settings(param.Parameterized):
+    """The base of every experiment's settings. Treat an instance as a value: use `changed`.
+
+    A subclass declares `param.Number`, `param.Integer`, `param.Selector`, `param.String` or
+    `Several` parameters, each with `label` and `doc`. `softbounds` and `step` ask for a slider.
+    """
+
+    def __init__(self, /, **values: Any) -> None:
+        super().__init__(**{key: self.parse(key, value) for key, value in values.items()})
+        self.check()
+
+    def check(self) -> None:
+        """Raise `InputError` where the values are each valid but do not go together."""
+
+    @classmethod
+    def declared(cls) -> dict[str, Any]:
+        """The parameters by name, in the order of their declaration."""
+        return {key: value for key, value in cls.param.objects(False).items() if key != "name"}
+
+    @classmethod
+    def parse(cls, key: str, value: Any) -> Any:
+        """One setting's canonical value, from text or from what a config file holds."""
+        declared = cls.declared()
+        if key not in declared:
+            raise InputError(f"Unknown setting {quote(key)}. {suggest(key, list(declared))}")
+        return _parse(key, declared[key], value)
+
+    @classmethod
+    def lenient(cls, values: Mapping[str, Any], base: Self | None = None) -> tuple[Self, list[str]]:
+        """`base` with every usable one of `values`, and a message for each that was left out."""
+        settings, problems, parsed = base or cls(), [], {}
+        for key, value in values.items():
+            try:
+                parsed[key] = cls.parse(key, value)
+            except InputError as error:
+                problems.append(str(error))
+        try:
+            return settings.changed(**parsed), problems
+        except InputError:
+            pass
+        for key, value in parsed.items():
+            try:
+                settings = settings.changed(**{key: value})
+            except InputError as error:
+                problems.append(str(error))
+        return settings, problems
+
+    def values(self) -> dict[str, Any]:
+        """Every setting's canonical value, fit for JSON."""
+        return {key: getattr(self, key) for key in self.declared()}
+
+    def changed(self, /, **values: Any) -> Self:
+        """A copy with some values replaced."""
+        return type(self)(**{**self.values(), **values})
+
+    def differences(self, base: "Settings") -> dict[str, str]:
+        """The values that differ from `base`, as text that `parse` reads back."""
+        return {
+            key: as_text(value)
+            for key, value in self.values().items()
+            if value != getattr(base, key, None)
+        }
+
+
+def as_text(value: Any) -> str:
+    """A setting's value as `--set` takes it."""
+    if isinstance(value, list):
+        return ",".join(as_text(item) for item in value)
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def allowed(declaration: Any) -> str:
+    """What a setting accepts, in words."""
+    if isinstance(declaration, Several):
+        fewest, most = declaration.bounds
+        return f"{fewest} to {most:,} values, each {allowed(declaration.each)}"
+    if isinstance(declaration, param.Selector):
+        return "one of " + ", ".join(declaration.objects)
+    if isinstance(declaration, param.String):
+        return "text"
+    kind = "a whole number" if isinstance(declaration, param.Integer) else "a number"
+    low, high = (f"{bound:,.10g}" for bound in declaration.bounds)
+    if declaration.inclusive_bounds[0]:
+        return f"{kind} from {low} to {high}"
+    return f"{kind} above {low}, up to {high}"
+
+
+def _parse(key: str, declaration: Any, value: Any) -> Any:
+    if isinstance(declaration, Several):
+        return _parse_several(key, declaration, value)
+    parsed: Any = None
+    if isinstance(declaration, param.Selector):
+        word = str(value).strip().lower()
+        parsed = word if word in declaration.objects else None
+    elif isinstance(declaration, param.String):
+        parsed = str(value).strip() if isinstance(value, str | int) else None
+    else:
+        parsed = _parse_number(declaration, value)
+    if parsed is None:
+        raise InputError(f"{key} must be {allowed(declaration)}, not {quote(value)}.")
+    return parsed
+
+
+def _parse_number(declaration: Any, value: Any) -> float | int | None:
+    """The number, or None where it is no number or out of bounds."""
+    if isinstance(value, str):
+        value = value.strip().replace("−", "-")
+        if not _NUMBER.fullmatch(value):
+            return None
+    elif isinstance(value, bool) or not isinstance(value, int | float | np.number):
+        return None
+    try:
+        number = float(value) + 0.0
+    except OverflowError:
+        return None
+    low, high = declaration.bounds
+    if not math.isfinite(number) or not low <= number <= high:
+        return None
+    if number == low and not declaration.inclusive_bounds[0]:
+        return None
+    if isinstance(declaration, param.Integer):
+        return int(number) if number.is_integer() else None
+    return number
+
+
+def _parse_several(key: str, declaration: Several, value: Any) -> list[Any]:
+    if isinstance(value, str):
+        items: list[Any] = [item for item in value.split(",") if item.strip()]
+    else:
+        items = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    fewest, most = declaration.bounds
+    if not fewest <= len(items) <= most:
+        raise InputError(f"{key} takes {fewest} to {most:,} values, not {len(items):,}.")
+    parsed = list(dict.fromkeys(_parse(f"Each of {key}", declaration.each, item) for item in items))
+    if isinstance(declaration.each, param.Selector):
+        return sorted(parsed, key=declaration.each.objects.index)
+    return sorted(parsed)

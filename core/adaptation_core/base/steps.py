@@ -1,0 +1,50 @@
+"""Work as a generator of short steps, which a command or the page drives.
+
+The browser has no threads, so this is how progress and cancelling work there: to cancel, stop
+asking for steps. Its storage is asynchronous, so a write to the ledger is a step as well.
+"""
+
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from adaptation_core.evidence.ledger.ledger import Plan
+
+
+class Progress(NamedTuple):
+    """How far the work has come."""
+
+    done: int
+    total: int
+    label: str
+
+
+class Commit(NamedTuple):
+    """Append what `plan` makes of the current ledger, then send back the ledger as stored."""
+
+    plan: "Plan"
+
+
+T = TypeVar("T")
+Steps = Generator[Progress | Commit, Any, T]
+
+
+def finish(
+    steps: Steps[T],
+    commit: "Callable[[Plan], Any] | None" = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> T:
+    """Drive `steps` to the end and return their result."""
+    reply = None
+    while True:
+        try:
+            step = steps.send(reply)
+        except StopIteration as stop:
+            return stop.value
+        reply = None
+        if isinstance(step, Commit):
+            if commit is None:
+                raise RuntimeError("These steps write to a ledger, and none was given.")
+            reply = commit(step.plan)
+        elif progress is not None:
+            progress(step)

@@ -1,0 +1,71 @@
+"""Tidy CSV: one header row, numbers at full precision, and text that stays text."""
+
+import csv
+import io
+import itertools
+import re
+from typing import Any
+
+from numpy.typing import NDArray
+
+from adaptation_core.base.tables.table import Table, kind
+
+Cells = dict[str, list[str]]
+
+# What a spreadsheet would run. Apostrophes before it count too, so that the guard can be undone.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+
+
+def guard(text: str) -> str:
+    """Text with an apostrophe in front where a spreadsheet would take it for a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguard(text: str) -> str:
+    """The inverse of `guard`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def cells(column: NDArray[Any]) -> list[str]:
+    """A column as it is written. A number that is not finite is an empty cell."""
+    values = column.tolist()
+    match kind(column):
+        case "number":
+            return [repr(value + 0.0) if value - value == 0 else "" for value in values]
+        case "boolean":
+            return ["True" if value else "False" for value in values]
+        case "integer":
+            return list(map(str, values))
+    guarded = {text: guard(text) for text in set(values)}
+    return [guarded[text] for text in values]
+
+
+def write_csv(table: Table) -> str:
+    """The table as CSV with LF line ends."""
+    columns = [cells(column) for column in table.columns.values()]
+    # With LF line ends, Python before 3.13 leaves a lone CR unquoted.
+    has_return = any("\r" in "".join(column) for column in columns)
+    buffer = io.StringIO()
+    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+    writer = csv.writer(buffer, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
+    writer.writerow(guard(name) for name in table.columns)
+    writer.writerows(zip(*columns, strict=True))
+    return buffer.getvalue()
+
+
+def read_csv(content: bytes, most_rows: int) -> Cells:
+    """The cells of a table that `write_csv` wrote, by column. Raises ValueError for any other."""
+    reader = csv.reader(io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline=""))
+    try:
+        header = [unguard(name) for name in next(reader, [])]
+        columns: list[list[str]] = [[] for _ in header]
+        while rows := list(itertools.islice(reader, 10_000)):
+            for column, part in zip(columns, zip(*rows, strict=True), strict=True):
+                column += part
+            if len(columns[0]) > most_rows:
+                raise ValueError(f"it has more than {most_rows:,} rows")
+    except csv.Error as error:
+        raise ValueError(str(error)) from error
+    if len(set(header)) < len(header):
+        raise ValueError("it repeats a column")
+    return dict(zip(header, columns, strict=True))

@@ -1,0 +1,140 @@
+"""Checking a class's submissions. The verdicts hold no outcome, so no ledger is touched."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base.tables.table import Table, from_rows
+from adaptation_core.classroom.assignments import Assignment, assignment_from, students
+from adaptation_core.evidence.bundles.reader import (
+    Bundle,
+    MismatchError,
+    open_bundle,
+    read_requests,
+    reading,
+)
+from adaptation_core.evidence.bundles.replay import confirm, recompute
+from adaptation_core.experiments.experiment import Backend, Request
+
+_BLANK = {
+    "file": "",
+    "student": "",
+    "notebook": "",
+    "assignment": "",
+    "verdict": "unreadable",
+    "replays": False,
+    "detail": "",
+    "tasks_opened": "",
+    "frozen_first": False,
+    "frozen_settings_used": False,
+    "configurations": 0,
+    "shares_ledger_with": "",
+    "same_student_as": "",
+    "other_identifiers": "",
+    "opened_before_on_device": 0,
+    "history": "",
+    "assignment_id": "",
+    "config_id": "",
+    "source_id": "",
+}
+_ANSWERS = ("file", "student", "question", "answer")
+_MOST_NAMED = 50
+
+
+def check_submissions(
+    files: Mapping[str, Callable[[], bytes]],
+    assignment: Assignment | None = None,
+    backend: Backend | None = None,
+) -> Steps[dict[str, Table]]:
+    """`results`, with a row for each file however broken, and `answers`, as they were written.
+
+    With `assignment`, a submission for any other is a mismatch.
+    """
+    rows, written = [], []
+    ledgers, names = defaultdict(list), defaultdict(list)
+    for done, (name, load) in enumerate(files.items()):
+        yield Progress(done, len(files), "Checking submissions")
+        row: dict[str, Any] = {**_BLANK, "file": name}
+        rows.append(row)
+        try:
+            bundle = open_bundle(load())
+            for identity in _identities(bundle):
+                ledgers[identity].append(row)
+            written += _describe(bundle, row)
+            names[row["student"]].append(row)
+            requests = read_requests(bundle, backend)
+            if assignment and row["assignment_id"] != assignment.identifier:
+                raise MismatchError("it does not answer the course's assignment")
+            yield from confirm(bundle, (yield from recompute(bundle, requests)))
+            with reading("ledger.jsonl"):
+                row |= _conduct(bundle, requests)
+            row |= {"verdict": "replays", "replays": True}
+        except InputError as error:
+            row["detail"] = str(error)
+        except MemoryError:
+            row["detail"] = "There is not enough memory for it."
+        except MismatchError as mismatch:
+            row |= {"verdict": "mismatch", "detail": str(mismatch)}
+    names.pop("", None)
+    _link(ledgers, "shares_ledger_with")
+    _link(names, "same_student_as")
+    return {"results": from_rows(rows, list(_BLANK)), "answers": from_rows(written, _ANSWERS)}
+
+
+def _identities(bundle: Bundle) -> set[str]:
+    taken_in = bundle.ledger.others["import"] + bundle.ledger.others["gap"]
+    return {bundle.ledger.identity, *(str(event.get("ledger", "")) for event in taken_in)} - {""}
+
+
+def _describe(bundle: Bundle, row: dict[str, Any]) -> list[dict[str, str]]:
+    """Fill in whom the bundle says it is from, even if it is faulty, and give its answers."""
+    manifest = bundle.manifest
+    row |= {key: str(manifest.get(key, "")) for key in ("notebook", "history", "source_id")}
+    with contextlib.suppress(MismatchError), reading("settings.json"):
+        row["config_id"] = str(manifest["runs"][0]["config_id"])
+        stated = manifest["submission"]
+        row["student"] = str(stated["student"])
+        assignment = assignment_from(stated["assignment"])
+        others = sorted(set(students(bundle.ledger, assignment)) - {row["student"]})
+        row |= {"assignment": assignment.name, "assignment_id": assignment.identifier}
+        row["other_identifiers"] = "; ".join(others)
+        return [
+            {
+                "file": row["file"],
+                "student": row["student"],
+                "question": question,
+                "answer": str(text),
+            }
+            for question, text in zip(assignment.questions, stated["answers"], strict=True)
+        ]
+    return []
+
+
+def _conduct(bundle: Bundle, requests: list[Request]) -> dict[str, Any]:
+    ledger = bundle.ledger
+    held_out = [task for task in requests[0].data if task.split == "held-out"]
+    opened = {
+        task.fingerprint: task.name for task in held_out if task.fingerprint in ledger.exposed
+    }
+    first = min((ledger.exposed.entries[key].number for key in opened), default=len(ledger.lines))
+    freezes = [event for event in ledger.others["freeze"] if event["number"] < first]
+    return {
+        "tasks_opened": "; ".join(opened.values()),
+        "frozen_first": bool(freezes),
+        "frozen_settings_used": bool(freezes) and freezes[-1]["config_id"] == requests[0].config_id,
+        "configurations": ledger.configurations(opened),
+        "opened_before_on_device": len(ledger.opened_elsewhere),
+        "history": "recorded" if ledger.remembers and ledger.can_vouch else "unknown",
+    }
+
+
+def _link(groups: Mapping[str, list[dict[str, Any]]], column: str) -> None:
+    """Name, in each row, the other files that are in a group with it."""
+    others: defaultdict[str, set[str]] = defaultdict(set)
+    for group in groups.values():
+        for row in group:
+            others[row["file"]] |= {other["file"] for other in group[:_MOST_NAMED]}
+            row[column] = "; ".join(sorted(others[row["file"]] - {row["file"]}))

@@ -1,0 +1,114 @@
+"""Text files: their encoding, their separator and their quotes."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.steps import Steps
+from adaptation_core.datasets.readers.cells import looks_numeric
+from adaptation_core.datasets.readers.header import SAMPLE_ROWS
+from adaptation_core.datasets.readers.limits import MAX_LINES, check_rows
+from adaptation_core.datasets.readers.sheet import BETWEEN, Sheet, build_sheet
+
+# In order of preference: a file of semicolons may well hold commas, and seldom the reverse.
+_SEPARATORS = "\t;,|"
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_SAMPLE_CHARACTERS = 2**15
+_LONGEST_LINE = 2**16
+_NOT_TEXT = "The file is neither text nor an xlsx workbook. Save it as CSV (UTF-8) or xlsx."
+
+
+def read_delimited(content: bytes) -> Steps[Sheet]:
+    """The table in a CSV or TSV file."""
+    encoding = _encoding(content)
+    content = _as_utf8(content, encoding).rstrip(b"\x1a")
+    if (control := max(content.find(b"\0"), content.find(b"\x01"))) >= 0:
+        line = content.count(b"\n", 0, control) + 1
+        raise InputError(f"Line {line:,} has a control character. {_NOT_TEXT}")
+    lines = max(content.count(b"\n"), content.count(b"\r"))
+    check_rows(lines, MAX_LINES)
+    _check_line_lengths(content)
+    separator = max(_SEPARATORS, key=lambda candidate: _merit(content, candidate))
+    notices = ["The file is not UTF-8, so it was read as Windows-1252."] * (encoding == "cp1252")
+    rows = _rows(content, separator)
+    try:
+        sheet = yield from build_sheet(rows, lines, separator, notices)
+    except csv.Error:
+        raise InputError(
+            f"The cell that ends near line {rows.line_num:,} is too long. "  # type: ignore[attr-defined]
+            'Look above it for a quote (") that is never closed.'
+        ) from None
+    if b'"' in content:
+        _check_quotes(sheet)
+    return sheet
+
+
+def _encoding(content: bytes) -> str:
+    for mark, encoding in _MARKS.items():
+        if content.startswith(mark):
+            return encoding
+    head = content[:2000]
+    for encoding, high_bytes in ("utf-16-le", head[1::2]), ("utf-16-be", head[::2]):
+        if high_bytes.count(0) > len(high_bytes) / 2:
+            return encoding
+    try:
+        if not content.isascii():
+            content.decode("utf-8")
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def _as_utf8(content: bytes, encoding: str) -> bytes:
+    try:
+        return content if encoding == "utf-8" else content.decode(encoding).encode()
+    except UnicodeError:
+        raise InputError(_NOT_TEXT) from None
+
+
+def _check_line_lengths(content: bytes) -> None:
+    """Refuse, before parsing, what would take long or fill the memory."""
+    for start in range(0, len(content) - _LONGEST_LINE, _LONGEST_LINE):
+        if all(content.find(end, start, start + _LONGEST_LINE) < 0 for end in (b"\n", b"\r")):
+            raise InputError(
+                f"The file has a line of more than {_LONGEST_LINE:,} characters. "
+                "Save it as a table with one measurement in each row."
+            )
+
+
+def _rows(content: bytes, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="ignore", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _merit(content: bytes, separator: str) -> tuple[int, int]:
+    """How many numbers, then how many rows of several cells, a separator finds at the top."""
+    head = content[:_SAMPLE_CHARACTERS]
+    if separator.encode() not in head:
+        return 0, 0
+    rows = [row for row in islice(_rows(head, separator), SAMPLE_ROWS) if len(row) > 1]
+    return sum(looks_numeric(cell) for row in rows for cell in row), len(rows)
+
+
+def _check_quotes(sheet: Sheet) -> None:
+    """Refuse a cell that holds rows of data, as it does after a stray quote."""
+    for column, text in enumerate(sheet.texts):
+        for inner in re.finditer(r"[\r\n]([^\r\n\0]+)", text):
+            cells = inner[1].split(sheet.separator)
+            if len(cells) > 2 and sum(map(looks_numeric, cells)) >= 2:
+                raise sheet.problem(
+                    column,
+                    text.count(BETWEEN, 0, inner.start()),
+                    'starts with a quote (") that is never closed in its row, so it takes in the '
+                    "rows below. Remove or close it.",
+                )

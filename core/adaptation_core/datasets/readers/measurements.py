@@ -1,0 +1,137 @@
+"""The complete rows of a sheet, as numbers, times and names: what both jobs start from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptation_core.base.arrays import Flags, Floats, Integers
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.tables.tidy import unguard
+from adaptation_core.base.wording import plural, quote
+from adaptation_core.datasets.readers.cells import MISSING, as_name, looks_numeric, natural_key
+from adaptation_core.datasets.readers.columns import Columns, Purpose, absent, find_column
+from adaptation_core.datasets.readers.limits import MAX_TASKS
+from adaptation_core.datasets.readers.numbers import read_numbers
+from adaptation_core.datasets.readers.sheet import Sheet
+from adaptation_core.datasets.readers.times import Times, read_times
+
+
+class Names(NamedTuple):
+    """A column of text: its distinct names in natural order, and each row's place among them."""
+
+    names: list[str]
+    codes: Integers
+
+
+class Measurements(NamedTuple):
+    """The rows with no missing value. `positions` and `places` say where each is in the sheet."""
+
+    sheet: Sheet
+    places: dict[Purpose, int]
+    positions: Integers
+    x: Floats
+    y: Floats
+    times: Times | None
+    names: dict[Purpose, Names]
+    notices: tuple[str, ...]
+
+    def header(self, purpose: Purpose) -> str:
+        """The name that the file gives a column."""
+        return self.sheet.headers[self.places[purpose]]
+
+    def problem(self, purpose: Purpose, row: int, complaint: str) -> InputError:
+        """The error for one cell of one of these rows."""
+        return self.sheet.problem(self.places[purpose], int(self.positions[row]), complaint)
+
+
+def read_measurements(
+    sheet: Sheet, columns: Columns, needed: Sequence[Purpose], optional: Sequence[Purpose] = ()
+) -> Measurements:
+    """x, y and the other columns asked for. Rows with a missing value are dropped and counted."""
+    places = _locate(sheet, columns, [*needed, "x", "y"], optional)
+    names = {
+        purpose: sheet.parsed(_read_names, place, columns.missing)
+        for purpose, place in places.items()
+        if purpose not in ("x", "y", "time")
+    }
+    spelling = columns.missing, columns.decimal
+    x, y = (sheet.parsed(read_numbers, place, *spelling) for place in (places["x"], places["y"]))
+    gaps: dict[Purpose, Flags] = {purpose: column.codes < 0 for purpose, column in names.items()}
+    gaps |= {"x": np.isnan(x), "y": np.isnan(y)}
+    times = None
+    if "time" in places:
+        times = sheet.parsed(read_times, places["time"], *spelling, columns.dates)
+        gaps["time"] = np.isnan(times.values)
+
+    kept = np.flatnonzero(~np.logical_or.reduce(list(gaps.values()))).astype(np.int64)
+    counts = ", ".join(
+        f"{gap.sum():,} in {quote(sheet.headers[places[purpose]])}"
+        for purpose, gap in gaps.items()
+        if gap.any()
+    )
+    if not len(kept):
+        raise InputError(f"Every row has a missing value: {counts}.")
+    dropped = f"Dropped {len(sheet) - len(kept):,} of {plural(len(sheet), 'row')}"
+    return Measurements(
+        sheet,
+        places,
+        kept,
+        x[kept],
+        y[kept],
+        times._replace(values=times.values[kept]) if times else None,
+        {purpose: Names(column.names, column.codes[kept]) for purpose, column in names.items()},
+        (*sheet.notices, *[f"{dropped} with a missing value ({counts})."] * bool(counts)),
+    )
+
+
+def check_x_varies(measured: Measurements, rows: Integers, scope: str) -> None:
+    """Refuse an x that is the same in all of `rows`, which `scope` names for the message."""
+    if np.ptp(measured.x[rows]) == 0:
+        complaint = f"is the value in every row {scope}. A constant x cannot give a slope."
+        raise measured.problem("x", rows.min(), complaint)
+
+
+def _locate(
+    sheet: Sheet, columns: Columns, needed: Sequence[Purpose], optional: Sequence[Purpose]
+) -> dict[Purpose, int]:
+    places = {}
+    for purpose in (*needed, *optional):
+        place = find_column(sheet, columns, purpose)
+        if place is not None:
+            places[purpose] = place
+        elif purpose in needed:
+            raise absent(sheet, purpose, purpose)
+    if places["x"] == places["y"]:
+        header = quote(sheet.headers[places["x"]])
+        raise InputError(f"x and y are both the column {header}. Choose two columns.")
+    # A column that counts only by its name steps aside when it is empty or was chosen as another.
+    chosen = {place for purpose, place in places.items() if getattr(columns, purpose)}
+    return {
+        purpose: place
+        for purpose, place in places.items()
+        if purpose in needed
+        or getattr(columns, purpose)
+        or (place not in chosen and not sheet.is_blank(place))
+    }
+
+
+def _read_names(sheet: Sheet, column: int, missing: tuple[str, ...]) -> Names:
+    """Codes are -1 where a name is missing. A marker such as 999 may well be a name, and stays."""
+    cells = sheet.cells(column)
+    markers = MISSING | {marker.casefold() for marker in missing if not looks_numeric(marker)}
+    spelled: dict[str, str] = {}
+    distinct: set[str] = set()
+    for cell in dict.fromkeys(cells):
+        spelled[cell] = name = unguard(as_name(cell))
+        if name.casefold() not in markers:
+            distinct.add(name)
+        if len(distinct) > MAX_TASKS:
+            raise InputError(
+                f"Column {quote(sheet.headers[column])} has more than {MAX_TASKS:,} names, and "
+                f"the limit is {MAX_TASKS:,} tasks. Check that it is the right column."
+            )
+    names = sorted(distinct, key=natural_key)
+    places = {name: place for place, name in enumerate(names)}
+    codes = {cell: places.get(name, -1) for cell, name in spelled.items()}
+    return Names(names, np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells)))

@@ -1,0 +1,69 @@
+"""From a file's bytes to its table. The format is told from the bytes, never from the name."""
+
+import os
+import stat
+from pathlib import Path
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.steps import Steps, finish
+from adaptation_core.base.wording import quote
+from adaptation_core.datasets.readers.delimited import read_delimited
+from adaptation_core.datasets.readers.limits import MAX_BYTES, check_bytes
+from adaptation_core.datasets.readers.sheet import Sheet
+
+__all__ = ["MAX_BYTES", "Sheet", "read_file", "read_sheet", "reading"]
+
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password",
+    b"\x1f\x8b": "compressed with gzip",
+    b"%PDF-": "a PDF",
+    b"PAR1\x15": "in Parquet format",
+    b"<?xml": "XML",
+    b"<!DOCTYPE": "a web page",
+    b"<html": "a web page",
+    b'{"': "JSON",
+    b"[{": "JSON",
+}
+
+
+def read_sheet(content: bytes) -> Sheet:
+    """The table in a CSV, TSV or xlsx file.
+
+    >>> sheet = read_sheet(b"Site 4\\n\\ntask;x;y\\n007;1,5;2\\n")
+    >>> sheet.headers, len(sheet)
+    (['task', 'x', 'y'], 1)
+    """
+    return finish(reading(content))
+
+
+def reading(content: bytes) -> Steps[Sheet]:
+    """`read_sheet` in steps, for a page that shows progress and can cancel."""
+    check_bytes(len(content))
+    if content.startswith(b"PK\x03\x04"):
+        from adaptation_core.datasets.readers.workbook import read_workbook
+
+        return (yield from read_workbook(content))
+    for start, name in _OTHER_FORMATS.items():
+        if content.startswith(start):
+            raise InputError(f"The file is {name}. Save its table as CSV or xlsx.")
+    return (yield from read_delimited(content))
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A file's bytes. One past the limit is refused unread, and a pipe once it gets there."""
+    name = quote(os.fspath(path), 200)
+    try:
+        status = Path(path).stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise InputError(f"{name} is a folder. Name a CSV or xlsx file.")
+        if not (stat.S_ISREG(status.st_mode) or stat.S_ISFIFO(status.st_mode)):
+            raise InputError(f"{name} is a device, not a file. Name a CSV or xlsx file.")
+        check_bytes(status.st_size)
+        with Path(path).open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"There is no file {name}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+    check_bytes(len(content))
+    return content

@@ -1,0 +1,153 @@
+"""A file's table as text, before any cell is interpreted."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from adaptation_core.base.arrays import Integers
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base.tables.tidy import unguard
+from adaptation_core.base.wording import plural, quote
+from adaptation_core.datasets.readers.cells import as_name
+from adaptation_core.datasets.readers.header import SAMPLE_ROWS, find_header, reach
+from adaptation_core.datasets.readers.limits import (
+    MAX_COLUMNS,
+    MAX_LINES,
+    check_cells,
+    check_rows,
+    too_large,
+)
+
+T = TypeVar("T")
+BETWEEN = "\0"
+_BATCH = 128
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sheet:
+    """Named columns of text. Rows are numbered as a spreadsheet shows them.
+
+    Each of `texts` is one column's cells joined by `BETWEEN`, which takes no more memory than the
+    file did. `separator` is empty for a workbook.
+    """
+
+    headers: list[str]
+    texts: list[str]
+    row_numbers: Integers
+    separator: str
+    notices: tuple[str, ...]
+    _parsed: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def cells(self, column: int) -> list[str]:
+        """Every cell of a column."""
+        return self.texts[column].split(BETWEEN)
+
+    def sample(self, column: int) -> list[str]:
+        """The first cells of a column."""
+        return self.texts[column].split(BETWEEN, SAMPLE_ROWS)[:SAMPLE_ROWS]
+
+    def is_blank(self, column: int) -> bool:
+        """Whether a column has nothing in any row."""
+        return _is_blank(self.texts[column])
+
+    def problem(self, column: int, position: int, complaint: str) -> InputError:
+        """The error for one cell: its row, column and value, then `complaint`."""
+        value = quote(as_name(self.texts[column].split(BETWEEN, position + 1)[position]))
+        place = f"Row {self.row_numbers[position]}, column {quote(self.headers[column])}"
+        return InputError(f"{place}: {value} {complaint}")
+
+    def parsed(self, parse: Callable[..., T], column: int, *options: Hashable) -> T:
+        """`parse(sheet, column, *options)`, computed again only when the options change."""
+        key = parse, column
+        if key not in self._parsed or self._parsed[key][0] != options:
+            self._parsed[key] = options, parse(self, column, *options)
+        return self._parsed[key][1]
+
+
+def build_sheet(
+    rows: Iterator[list[str]], expected: int, separator: str, notices: Sequence[str] = ()
+) -> Steps[Sheet]:
+    """The table among a file's rows, without what is above its header and without empty rows.
+
+    `expected` is a guess at the number of rows, which only the progress depends on.
+    """
+    top = list(map(_within_limit, islice(rows, SAMPLE_ROWS)))
+    start = find_header(top)
+    header = top[start]
+    if not separator:
+        header = header[: reach(header)]
+    body = chain(top[start + 1 :], rows)
+    texts, row_numbers, short = yield from _gather(body, start + 2, expected, header, separator)
+
+    names = [" ".join(unguard(as_name(name)).split()) for name in header]
+    kept = [place for place, name in enumerate(names) if name or not _is_blank(texts[place])]
+    notices = list(notices)
+    if any(map(reach, top[:start])):
+        notices.append(f"The header is row {start + 1}; the rows above it were skipped.")
+    if short:
+        notices.append(
+            f"{plural(len(short), 'row')} ended before the last column, first row {short[0]}. "
+            "The absent cells count as missing."
+        )
+    headers = [names[place] or f"column {place + 1}" for place in kept]
+    return Sheet(headers, [texts[place] for place in kept], row_numbers, separator, tuple(notices))
+
+
+def _is_blank(text: str) -> bool:
+    return not text.strip(BETWEEN + " ")
+
+
+def _within_limit(row: list[str]) -> list[str]:
+    if "".join(row[MAX_COLUMNS:]).strip():
+        raise too_large(f"{MAX_COLUMNS:,} columns")
+    return row[:MAX_COLUMNS]
+
+
+def _gather(
+    rows: Iterator[list[str]], number: int, expected: int, header: list[str], separator: str
+) -> Steps[tuple[list[str], Integers, list[int]]]:
+    """Each column's text, the number of each row, and the numbers of the rows that were short."""
+    width, named = len(header), reach(header)
+    pieces: list[list[str]] = [[] for _ in header]
+    row_numbers: list[Integers] = []
+    short: list[int] = []
+    count = 0
+    while batch := list(islice(rows, _BATCH)):
+        numbers = np.arange(number, number + len(batch), dtype=np.int64)
+        number += len(batch)
+        check_rows(number, MAX_LINES)
+        filled = [bool(row and (row[0].strip() or "".join(row).strip())) for row in batch]
+        if not all(filled):
+            batch = [row for row, keep in zip(batch, filled, strict=True) if keep]
+            numbers = numbers[filled]
+        count += len(batch)
+        check_rows(count)
+        check_cells(count * width)
+        if set(map(len, batch)) != {width}:
+            for row, row_number in zip(batch, numbers.tolist(), strict=True):
+                if separator and len(row) < named:
+                    short.append(row_number)
+                if separator and "".join(row[width:]).strip():
+                    raise _too_many_cells(row_number, reach(row), named, separator)
+                row[width:] = [""] * (width - len(row))
+        for piece, cells in zip(pieces, zip(*batch, strict=True), strict=False):
+            piece.append(BETWEEN.join(cells))
+        row_numbers.append(numbers)
+        yield Progress(number, max(number, expected), "Reading the file")
+    if not count:
+        raise InputError("The file has no rows of data under its header.")
+    return [BETWEEN.join(piece) for piece in pieces], np.concatenate(row_numbers), short
+
+
+def _too_many_cells(row_number: int, cells: int, named: int, separator: str) -> InputError:
+    return InputError(
+        f"Row {row_number} has {cells:,} cells, but the header names {plural(named, 'column')}. "
+        f"Name every column, and put quotes around a value that contains {separator!r}."
+    )

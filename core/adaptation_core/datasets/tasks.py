@@ -1,0 +1,117 @@
+"""Tasks and sets of them. A task's identity is its content, never its name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adaptation_core.base.arrays import Flags, Floats
+from adaptation_core.base.identifiers import digest
+
+Split = Literal["train", "held-out"]
+Evidence = Literal["training", "sealed", "development", "unknown"]
+Coefficients = tuple[float, float, float]
+
+_NO_ROWS = np.empty(0)
+_VISIBLE = ("training", "development")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One task, with its rows already placed: as support or query, or in periods.
+
+    `fingerprint` is what the ledger knows it by. `arrangement` also covers how the rows were
+    placed, which changes results and not identity.
+    """
+
+    name: str
+    split: Split
+    fingerprint: str
+    arrangement: str = ""
+    x: Floats = field(default_factory=_NO_ROWS.copy, repr=False)
+    y: Floats = field(default_factory=_NO_ROWS.copy, repr=False)
+    is_support: Flags | None = field(default=None, repr=False)
+    period: NDArray[Any] | None = field(default=None, repr=False)
+    coefficients: Coefficients | None = field(default=None, repr=False)
+    group: str = ""
+    evidence: Evidence = "sealed"
+
+    @property
+    def is_visible(self) -> bool:
+        """Whether the gate has let its outcomes through."""
+        return self.evidence in _VISIBLE
+
+    def marked(self, evidence: Evidence) -> "Task":
+        """The task with that status, and with no content unless the status shows it."""
+        if evidence in _VISIBLE:
+            return replace(self, evidence=evidence)
+        return Task(self.name, self.split, self.fingerprint, self.arrangement, evidence=evidence)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The tasks of one experiment, with what a reader needs to know about their origin."""
+
+    tasks: tuple[Task, ...] = ()
+    x_label: str = "x"
+    y_label: str = "y"
+    notices: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[Task]:
+        return iter(self.tasks)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the tasks' fingerprints and places, whatever their names and order."""
+        places = sorted((task.fingerprint, task.arrangement, task.split) for task in self)
+        return digest("\n".join(" ".join(place) for place in places))
+
+
+def formula_task(
+    name: str, split: Split, coefficients: Coefficients, support: list[float], query: list[float]
+) -> Task:
+    """The task y = slope·x + intercept + curvature·x², which is its coefficients."""
+    slope, intercept, curvature = coefficients
+    x = np.array([*support, *query], dtype=np.float64)
+    return Task(
+        name,
+        split,
+        formula_fingerprint(coefficients),
+        x=x,
+        y=slope * x + intercept + curvature * x**2,
+        is_support=np.arange(len(x)) < len(support),
+        coefficients=coefficients,
+    )
+
+
+def formula_fingerprint(coefficients: Coefficients) -> str:
+    """The identity of a task that is given by its coefficients."""
+    return "task-" + digest("formula", coefficients)[:24]
+
+
+def measured_task(
+    name: str,
+    split: Split,
+    x: Floats,
+    y: Floats,
+    *,
+    is_support: Flags | None = None,
+    period: NDArray[Any] | None = None,
+    group: str = "",
+) -> Task:
+    """A task that is its rows, in any order.
+
+    Give `is_support`, or `period`: each row's period name, with the rows in period order.
+    """
+    if period is not None:
+        place = np.cumsum(np.concatenate([[False], period[1:] != period[:-1]]))
+    else:
+        place = np.asarray(is_support)
+    order = np.lexsort((place, y, x))
+    rows = x[order], y[order]
+    fingerprint = "task-" + digest("rows", *rows)[:24]
+    arrangement = "rows-" + digest(*rows, place[order])[:16]
+    return Task(name, split, fingerprint, arrangement, x, y, is_support, period, group=group)

@@ -1,1 +1,0 @@
-"""Retaining or adapting under drift."""

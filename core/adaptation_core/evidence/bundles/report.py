@@ -1,0 +1,92 @@
+"""A bundle's report: one HTML page with the claim, the plots and the tables, and no script."""
+
+import re
+from collections.abc import Iterator, Mapping
+from html import escape
+from typing import Any
+
+from adaptation_core.base.settings import as_text
+from adaptation_core.base.tables.markup import table_html
+from adaptation_core.base.tables.table import Table, select
+from adaptation_core.charts.chart import Chart
+from adaptation_core.charts.svg import render_svg
+from adaptation_core.evidence.result import Outcome, Run
+from adaptation_core.experiments.experiment import find_experiment
+
+_MOST_RUNS_DRAWN = 6
+_STYLE = """
+body{font:16px/1.55 system-ui,sans-serif;color:#1c2128}
+main{max-width:68rem;margin:2rem auto;padding:0 1rem}
+h1,h2{font-family:Georgia,serif;line-height:1.2}h2{margin-top:2.2rem}
+.claim{border-left:4px solid #1f7fc4;background:#f2f6fa;padding:.7rem 1rem}
+.small,figcaption{font-size:.875rem;color:#555e69}.answer{white-space:pre-wrap}
+figure{display:inline-block;vertical-align:top;margin:0 .5rem 1rem 0;width:520px;max-width:100%}
+svg[role]{max-width:100%;height:auto}.scroll{overflow:auto;max-height:30rem}
+table{border-collapse:collapse;font-size:.875rem;font-variant-numeric:tabular-nums}
+th,td{padding:.25rem .7rem;border-bottom:1px solid #dde1e6;text-align:left;white-space:nowrap}
+.number{text-align:right}
+"""
+
+
+def report_html(outcome: Outcome, manifest: Mapping[str, Any], with_figures: bool = True) -> str:
+    """The report. `manifest` is what the bundle's settings.json holds."""
+    title = escape(find_experiment(outcome.request.experiment).title)
+    notebook = f" · notebook {manifest['notebook']}" if manifest["notebook"] else ""
+    parts = [
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{title}</title><style>{_STYLE}</style><main><h1>{title}</h1>",
+        f'<p class="small">{escape(manifest["source_id"] + notebook)}</p>',
+        f'<p class="claim">{escape(manifest["claim"])}</p>',
+        *(f"<p>{escape(notice)}</p>" for notice in manifest["notices"]),
+        *_submission(manifest.get("submission")),
+        "".join(_figures(outcome)) if with_figures else "",
+    ]
+    hidden = {"source_id"} | ({"config_id"} if len(outcome.runs) == 1 else set())
+    for name, table in outcome.tables.items():
+        shown = select(table, *(column for column in table.columns if column not in hidden))
+        parts += [f"<h2>{name.replace('_', ' ').capitalize()}</h2>", table_html(shown, name, 100)]
+    for run in outcome.runs:
+        values = run.request.settings.values()
+        settings = Table({"setting": list(values), "value": [as_text(v) for v in values.values()]})
+        heading = f"Settings of {run.request.config_id}"
+        parts += [f"<h2>{heading}</h2>", table_html(settings, heading)]
+    parts.append(
+        '<p class="small">To check these numbers, run <code>adaptation-studio replay</code> on the '
+        "bundle. “Sealed” means not opened in this ledger; it is no exam security.</p>"
+        "</main></html>"
+    )
+    return "\n".join(parts)
+
+
+def without_figures(report: str) -> str:
+    """A report as `report_html` gives it with no figures."""
+    return re.sub(r"<figure>.*</figure>", "", report)
+
+
+def provenance(run: Run, main: Table, chart: Chart) -> list[str]:
+    """The lines under an image: its identifiers, and the status of the evidence in it."""
+    statuses = sorted({task.evidence for task in run.request.data if task.is_visible})
+    status = chart.evidence or " and ".join(statuses) or "a synthetic model, with no held-out task"
+    if "verdict" in main.columns:
+        status = f"{main['verdict'][0]} study"
+    if "history" in main.columns and (main["history"] != "recorded").any():
+        status += "; history " + ", ".join(sorted(set(main["history"]) - {"recorded"}))
+    lines = [f"{run.request.config_id} · {run.source_id}", f"Evidence: {status}"]
+    return lines if chart.clipped else ["0 values clipped", *lines]
+
+
+def _figures(outcome: Outcome) -> Iterator[str]:
+    for run, findings in zip(outcome.runs[:_MOST_RUNS_DRAWN], outcome.reviewed, strict=False):
+        for chart in find_experiment(run.request.experiment).charts(run.request, findings.tables):
+            image = render_svg(chart, [run.request.label, *provenance(run, outcome.table, chart)])
+            figure = f"<figure>{image}<figcaption>{escape(chart.summary)}</figcaption></figure>"
+            yield figure.replace("\n", " ")
+
+
+def _submission(submission: Mapping[str, Any] | None) -> Iterator[str]:
+    if submission:
+        assignment = submission["assignment"]
+        yield f"<h2>{escape(assignment['name'])}: {escape(submission['student'])}</h2>"
+        for question, answer in zip(assignment["questions"], submission["answers"], strict=True):
+            yield f'<p><b>{escape(question)}</b></p><p class="answer">{escape(answer)}</p>'

@@ -1,0 +1,185 @@
+"""What a ledger's lines add up to. It reads and composes lines; a store commits them."""
+
+import json
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from adaptation_core.base.errors import LedgerError
+from adaptation_core.evidence.ledger import events
+from adaptation_core.evidence.ledger.events import MALFORMED, Event
+from adaptation_core.evidence.ledger.sketches import RowIndex, unpack
+
+Plan = Callable[["Ledger"], list[str]]
+"""Gives the lines to append to a ledger. A store calls it while no one else can write."""
+
+
+class Entry(NamedTuple):
+    """A task as the ledger first met it. `number` is 0 where that happened somewhere else."""
+
+    name: str
+    reason: str = ""
+    number: int = 0
+
+
+class Known:
+    """Tasks by fingerprint, which can also be found by their rows."""
+
+    def __init__(self) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.sketches: dict[str, str] = {}
+        self._index: RowIndex | None = None
+
+    def __contains__(self, fingerprint: str) -> bool:
+        return fingerprint in self.entries
+
+    def add(self, fingerprint: str, entry: Entry, sketch: str) -> None:
+        """Remember a task. The first entry for it stands."""
+        self.entries.setdefault(fingerprint, entry)
+        if sketch and fingerprint not in self.sketches:
+            self.sketches[fingerprint], self._index = sketch, None
+
+    @property
+    def index(self) -> RowIndex:
+        """The rows of all the tasks."""
+        self._index = self._index or RowIndex(self.sketches)
+        return self._index
+
+
+@dataclass
+class Study:
+    """A study's events. It has more than one start only if an imported ledger ran it too."""
+
+    declared: Event
+    starts: list[Event] = field(default_factory=list)
+    finished: Event | None = None
+    doubts: list[str] = field(default_factory=list)
+
+
+class Ledger:
+    """The state after some lines. Damage never raises: it is kept in `damage`.
+
+    A store sets `notebook`, `remembers` (False where it only lasts as long as the page),
+    `opened_elsewhere` (fingerprints opened in other notebooks on this device) and `notices`.
+    """
+
+    def __init__(self, lines: Iterable[str] = (), *, needs_sketches: bool = True) -> None:
+        self.lines: list[str] = []
+        self.head = ""
+        self.damage = ""
+        self.identity = ""
+        self.notebook = ""
+        self.remembers = True
+        self.has_gaps = False
+        self.opened_elsewhere: set[str] = set()
+        self.notices: list[str] = []
+        self.exposed, self.sealed = Known(), Known()
+        self.tried: defaultdict[str, set[str]] = defaultdict(set)
+        self.choices: dict[str, Event] = {}
+        self.studies: dict[str, Study] = {}
+        self.others: defaultdict[str, list[Event]] = defaultdict(list)
+        self._needs_sketches = needs_sketches
+        self.absorb(lines)
+
+    @property
+    def can_vouch(self) -> bool:
+        """Whether a task that it does not list as exposed may be called sealed."""
+        return not (self.damage or self.has_gaps)
+
+    def configurations(self, fingerprints: Iterable[str]) -> int:
+        """How many configurations were tried on any of these tasks."""
+        return len(set().union(*(self.tried.get(key, ()) for key in fingerprints)))
+
+    def absorb(self, lines: Iterable[str]) -> None:
+        """Take in lines that have been stored. Whatever can be read of a damaged one counts."""
+        for line in lines:
+            self.lines.append(line)
+            try:
+                event = json.loads(line)
+                fault = events.fault(line, event, self._needs_sketches)
+                if (event["number"], event["previous"]) != (len(self.lines), self.head):
+                    fault = fault or "does not follow from the line before it"
+                self.head = event["hash"]
+                self._apply(event)
+            except MALFORMED:
+                fault = "cannot be read"
+            if fault and not self.damage:
+                self.damage = f"line {len(self.lines):,} {fault}"
+
+    def compose(self, drafts: Iterable[Event]) -> list[str]:
+        """The lines that would record these events next."""
+        drafts = list(drafts)
+        if drafts and self.damage:
+            raise LedgerError(damage_notice(self))
+        if drafts and not self.lines:
+            start = events.draft("start", ledger=secrets.token_hex(12), notebook=self.notebook)
+            drafts.insert(0, start)
+        lines, head = [], self.head
+        for number, event in enumerate(drafts, len(self.lines) + 1):
+            line, head = events.encode(event, number, head)
+            lines.append(line)
+        return lines
+
+    def _apply(self, event: Event) -> None:
+        kind = event["type"]
+        events.check_fields(event)
+        if kind in ("exposure", "seal"):
+            self._meet(self.exposed if kind == "exposure" else self.sealed, event)
+        elif kind == "configuration":
+            for fingerprint in event["tasks"]:
+                self.tried[fingerprint].add(str(event["config_id"]))
+        elif kind == "choice":
+            if event["task"] not in self.exposed:  # The last one before the opening stands.
+                self.choices[event["task"]] = event
+        elif kind == "study-declared":
+            self.studies.setdefault(event["study"], Study(event))
+        elif kind == "study-started":
+            self.studies[event["study"]].starts.append(event)
+        elif kind == "study-doubted":
+            self.studies[event["study"]].doubts.append(event["doubt"])
+        elif kind == "study-finished":
+            study = self.studies[event["study"]]
+            study.finished = study.finished or event
+        elif kind == "start":
+            self.identity = self.identity or str(event["ledger"])
+        else:
+            self.has_gaps |= kind == "gap"
+            self.others[kind].append(event)
+
+    def _meet(self, known: Known, event: Event) -> None:
+        tasks = event["tasks"]
+        sketches = event["sketches"].split(" ") if "sketches" in event else [""] * len(tasks)
+        number = 0 if event.get("elsewhere") else int(event["number"])
+        for task, sketch in zip(tasks, sketches, strict=True):
+            if sketch:
+                unpack(sketch)
+            entry = Entry(str(task["name"]), str(task.get("reason", "")), number)
+            known.add(str(task["fingerprint"]), entry, sketch)
+            if "like" in task and task["like"] in self.tried:
+                self.tried[task["fingerprint"]] |= self.tried[task["like"]]
+
+
+def damage_notice(ledger: Ledger) -> str:
+    """What to tell the user of a damaged ledger."""
+    return (
+        f"The ledger is damaged: {ledger.damage}. It is kept as it is, no task counts as sealed, "
+        "and nothing new is revealed. Put back a good copy, or recover it "
+        "(`adaptation-studio ledger recover`, or Recover in the Evidence tab)."
+    )
+
+
+def ledger_notices(ledger: Ledger) -> list[str]:
+    """Everything that a user should know about the state of the ledger itself."""
+    notices = list(ledger.notices)
+    if ledger.damage:
+        notices.append(damage_notice(ledger))
+    elif ledger.has_gaps:
+        notices.append("Part of this ledger's history was lost, so no task counts as sealed.")
+    if not ledger.remembers:
+        notices.append(
+            "This browser blocks storage, so the page cannot remember what you open. "
+            "Exports are marked as having unknown history."
+        )
+    return notices

@@ -1,0 +1,84 @@
+"""The ledger's events in plain words."""
+
+import json
+from collections.abc import Sequence
+
+from adaptation_core.base.tables.table import Table, from_rows
+from adaptation_core.base.wording import plural, shortlist
+from adaptation_core.evidence.ledger.events import MALFORMED, Event
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.experiments.experiment import Request
+
+_COLUMNS = ("number", "time", "type", "detail", "config_id", "source_id")
+
+
+def timeline(lines: Sequence[str], first: int = 1) -> Table:
+    """One row for each line, numbered from `first`. A line that cannot be read keeps its row."""
+    rows = []
+    for number, line in enumerate(lines, first):
+        try:
+            event = json.loads(line)
+            row = {key: str(event[key]) for key in _COLUMNS if key != "detail"}
+            row["detail"] = _detail(event) + " (imported)" * bool(event.get("elsewhere"))
+        except MALFORMED:
+            row = {**dict.fromkeys(_COLUMNS, ""), "type": "damaged", "detail": "Cannot be read."}
+        rows.append({**row, "number": number})
+    return from_rows(rows, _COLUMNS)
+
+
+def standing(request: Request, ledger: Ledger) -> str:
+    """The state of a request's evidence in a few words, such as "3 sealed · 1 opened · frozen"."""
+    if ledger.damage:
+        return "Ledger damaged"
+    held_out = [task.fingerprint for task in request.data if task.split == "held-out"]
+    opened = sum(fingerprint in ledger.exposed for fingerprint in held_out)
+    rest = "sealed" if ledger.can_vouch else "unknown"
+    parts = [f"{len(held_out) - opened:,} {rest}", f"{opened:,} opened"]
+    if any(event["config_id"] == request.config_id for event in ledger.others["freeze"]):
+        parts.append("frozen")
+    return " · ".join(parts + ["not remembered"] * (not ledger.remembers))
+
+
+def _detail(event: Event) -> str:
+    match event["type"]:
+        case "start":
+            return "Ledger started" + (f" as {event['notebook']}" if event["notebook"] else "")
+        case "exposure":
+            return f"Exposed {_names(event)}: {event['tasks'][0]['reason']}"
+        case "seal":
+            return f"Held out and sealed: {_names(event)}"
+        case "configuration":
+            changes = _pairs(event["changes"]) if "changes" in event else "a configuration"
+            tasks = plural(len(event["tasks"]), "opened task")
+            return f"Tried {changes or 'the default settings'} on {tasks}"
+        case "choice":
+            return f"Chose {_pairs(event['chosen'])} before opening"
+        case "freeze":
+            return "Froze the settings"
+        case "export":
+            return f"Exported a {event['form']} of {event['experiment']}"
+        case "import":
+            return f"Imported a ledger of {plural(event['events'], 'event')}"
+        case "gap":
+            return f"History was lost: {event['cause']}"
+        case "student":
+            return f"Began {event['assignment']} as {event['student']}"
+        case "answer":
+            return f"Answered question {event['question'] + 1} of {event['assignment']}"
+        case "study-declared":
+            return f"Declared {event['study']}: {event['summary']}"
+        case "study-started":
+            return f"Started {event['study']} with seed {event['seed']}"
+        case "study-doubted":
+            return f"Made {event['study']} descriptive: {event['doubt']}"
+        case "study-finished":
+            return f"Finished {event['study']}"
+    return ""
+
+
+def _names(event: Event) -> str:
+    return shortlist([task["name"] for task in event["tasks"]])
+
+
+def _pairs(values: dict[str, object]) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())

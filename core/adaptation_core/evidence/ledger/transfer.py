@@ -1,0 +1,152 @@
+"""Moving history between ledgers. It only ever adds: no exposure is removed or resealed."""
+
+import json
+from collections import defaultdict
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.files import is_utf16
+from adaptation_core.evidence.ledger.events import Event, draft, split_lines
+from adaptation_core.evidence.ledger.ledger import Known, Ledger, Plan, Study
+
+MAX_LEDGER_BYTES = 300_000_000
+_MOST_LINES = 1_000_000
+_OPENED_BEFORE = "another ledger had opened some of its tasks before it ran"
+_PLACE = ("format", "number", "time", "previous", "hash")
+
+
+def ledger_text(ledger: Ledger) -> bytes:
+    """The ledger as a file."""
+    return "".join(line + "\n" for line in ledger.lines).encode()
+
+
+def read_ledger(content: bytes) -> Ledger:
+    """A ledger from a user's file, which has to be intact."""
+    if len(content) > MAX_LEDGER_BYTES:
+        raise InputError(f"That ledger is larger than {MAX_LEDGER_BYTES // 10**6} MB.")
+    lines = foreign_lines(content)
+    if lines and not Ledger(lines[:1]).identity:
+        raise InputError("That file is not a ledger: its first line does not start one.")
+    ledger = Ledger(lines, needs_sketches=False)
+    if ledger.damage:
+        raise InputError(f"That ledger is damaged, so nothing was imported: {ledger.damage}.")
+    return ledger
+
+
+def foreign_lines(content: bytes) -> list[str]:
+    """The lines of a ledger that came from elsewhere. A Windows shell saves one as UTF-16."""
+    if content.count(b"\n") > _MOST_LINES or content.count(b"\r") > _MOST_LINES:
+        raise InputError(f"That ledger has more than {_MOST_LINES:,} lines, which is the limit.")
+    return split_lines(content.decode("utf-16" if is_utf16(content) else "utf-8", "replace"))
+
+
+def started_as(ledger: Ledger) -> str:
+    """The name of the notebook in which a ledger began."""
+    return str(json.loads(ledger.lines[0]).get("notebook", "")) if ledger.lines else ""
+
+
+def import_plan(other: Ledger) -> Plan:
+    """Add the other ledger's exposures, seals, configurations and studies."""
+
+    def plan(ledger: Ledger) -> list[str]:
+        drafts = _missing(ledger, other) + _doubts(ledger, other)
+        if other.has_gaps and not ledger.has_gaps:
+            drafts.append(draft("gap", cause="an imported ledger had lost history"))
+        if not drafts:
+            return []
+        note = draft("import", ledger=other.identity, events=len(other.lines))
+        return ledger.compose([note, *drafts])
+
+    return plan
+
+
+def restore_plan(saved: Ledger) -> Plan:
+    """Continue a notebook with its saved copy line for line, or else import the copy."""
+    is_whole = not Ledger(saved.lines).damage
+
+    def plan(ledger: Ledger) -> list[str]:
+        if is_whole and saved.lines[: len(ledger.lines)] == ledger.lines:
+            return saved.lines[len(ledger.lines) :]
+        return import_plan(saved)(ledger)
+
+    return plan
+
+
+def recovered(damaged: Ledger) -> list[str]:
+    """A new chain with all that can be read of a damaged one, and a lasting note of the gap."""
+    fresh = Ledger()
+    fresh.notebook = damaged.notebook
+    gap = draft("gap", cause=damaged.damage, ledger=damaged.identity)
+    work = [_copy(event) for kind in ("student", "answer") for event in damaged.others[kind]]
+    return fresh.compose([gap, *_missing(fresh, damaged), *work])
+
+
+def _missing(ledger: Ledger, other: Ledger) -> list[Event]:
+    drafts = [
+        _copy(event)
+        for key, event in other.choices.items()
+        if key in other.exposed and key not in ledger.exposed
+    ]
+    drafts += _tasks("exposure", ledger.exposed, other.exposed)
+    drafts += _tasks("seal", ledger.sealed, other.sealed)
+    tried = defaultdict(list)
+    for fingerprint, configurations in other.tried.items():
+        for config_id in sorted(configurations - ledger.tried.get(fingerprint, set())):
+            tried[config_id].append(fingerprint)
+    drafts += [draft("configuration", key, tasks=tasks) for key, tasks in tried.items()]
+    for key, study in other.studies.items():
+        known = ledger.studies.get(key)
+        seeds = [start["seed"] for start in known.starts] if known else []
+        drafts += [] if known else [_copy(study.declared)]
+        drafts += [_copy(start) for start in study.starts if start.get("seed") not in seeds]
+        drafts += [
+            draft("study-doubted", study=key, doubt=doubt)
+            for doubt in study.doubts
+            if not (known and doubt in known.doubts)
+        ]
+        if study.finished and not (known and known.finished):
+            drafts.append(_copy(study.finished))
+    return drafts
+
+
+def _doubts(ledger: Ledger, other: Ledger) -> list[Event]:
+    """A study that ran in one ledger confirms nothing if the other had already opened its tasks."""
+    names = {
+        name
+        for ran, witness in ((ledger, other), (other, ledger))
+        for name, study in ran.studies.items()
+        if study.starts and _opened_before(witness, name, study)
+    }
+    return [
+        draft("study-doubted", study=name, doubt=_OPENED_BEFORE)
+        for name in sorted(names)
+        if not any(one.studies[name].doubts for one in (ledger, other) if name in one.studies)
+    ]
+
+
+def _opened_before(witness: Ledger, name: str, study: Study) -> bool:
+    """An exposure that was itself imported has no known time, and counts as earlier."""
+    if name in witness.studies and witness.studies[name].starts:
+        return False
+    entries = witness.exposed.entries
+    numbers = {entries[key].number for key in study.declared.get("tasks", ()) if key in entries}
+    times = (json.loads(witness.lines[number - 1])["time"] if number else "" for number in numbers)
+    return any(time <= study.starts[0]["time"] for time in times)
+
+
+def _tasks(kind: str, ours: Known, theirs: Known) -> list[Event]:
+    new = [
+        key
+        for key in theirs.entries
+        if key not in ours or (key in theirs.sketches and key not in ours.sketches)
+    ]
+    tasks = [
+        {"name": theirs.entries[key].name, "fingerprint": key, "reason": theirs.entries[key].reason}
+        for key in new
+    ]
+    sketches = " ".join(theirs.sketches.get(key, "") for key in new)
+    return [draft(kind, tasks=tasks, sketches=sketches, elsewhere=True)] if new else []
+
+
+def _copy(event: Event) -> Event:
+    kept = {key: value for key, value in event.items() if key not in _PLACE}
+    return {**kept, "elsewhere": True}

@@ -1,0 +1,1 @@
+"""The experiments, each a pure function from settings and data to tables."""

@@ -1,0 +1,1 @@
+"""Adaptation curves: each start's query error against the number of updates."""

@@ -1,0 +1,150 @@
+"""The error curves, always on the same 0 to 4 axis."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from adaptation_core.base.arrays import Floats
+from adaptation_core.base.tables.table import Table, from_rows, select
+from adaptation_core.base.wording import figure, plural
+from adaptation_core.charts.chart import GREY, Axis, Band, Chart, Line, Mark, Points, Style
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.learning.metalearners import LEARNERS
+
+AXIS_TOP = 4.0
+_MOST_SINGLE_CHARTS = 8
+
+
+def curve_chart(request: Request, curves: Table, task: str, updates: int | None = None) -> Chart:
+    """One task's error against updates. `updates` marks the budget in view."""
+    rows = curves.where(task=task)
+    budgets = np.array(request.settings.budgets, dtype=np.float64)
+    errors = _by_start(request, rows)[0]
+    marks: list[Mark] = []
+    if (floor := float(rows["floor"][0])) > 1e-9:
+        level = [min(floor, AXIS_TOP)] * 2
+        label = f"floor: best possible line ({figure(floor)})"
+        marks.append(Line([0, max(budgets[-1], 1)], level, Style(GREY, "dashdot"), label, 1.2))
+    if updates is not None:
+        marks.append(Line([updates] * 2, [0, AXIS_TOP], Style(GREY), width=14, alpha=0.16))
+    names = request.settings.initializations
+    for name, values in zip(names, errors, strict=True):
+        marks += _curve(name, budgets, values)
+    place = -1 if updates is None else request.settings.budgets.index(updates)
+    return Chart(
+        f"Error on {task}",
+        *_axes(request),
+        marks,
+        _reading(names, errors, int(budgets[place]), place),
+        select(rows, "initialization", "updates", "query_mse", "clipped", "status"),
+        clipped=(int(rows["clipped"].sum()), len(rows)),
+        evidence=rows["evidence"][0],
+    )
+
+
+def spread_chart(request: Request, curves: Table) -> Chart:
+    """The median and the middle half over the opened tasks, or else the training tasks."""
+    opened = curves.where(evidence="development")
+    rows, kind = (opened, "opened task") if len(opened) else (curves, "training task")
+    errors = _by_start(request, rows)
+    # A diverged run counts as the worst, so the quantiles pick values and never interpolate to it.
+    ranked = np.sort(np.where(np.isnan(errors), np.inf, errors), axis=0)
+    last = len(ranked) - 1
+    low, high = ranked[last // 4], ranked[last - last // 4]
+    median = ranked[last // 2] / 2 + ranked[(last + 1) // 2] / 2
+    worse = (~(errors <= errors[..., :1] * (1 + 1e-9) + 1e-12)).sum(axis=0)
+    names, budgets = request.settings.initializations, request.settings.budgets
+    marks: list[Mark] = []
+    table = []
+    for index, name in enumerate(names):
+        band = np.minimum([low[index], high[index]], AXIS_TOP)
+        marks.append(Band(budgets, band[0], band[1], LEARNERS[name].style))
+        marks += _curve(name, np.array(budgets, dtype=np.float64), median[index])
+        table += [
+            {
+                "initialization": name,
+                "updates": budget,
+                "median": median[index, place],
+                "lower_quartile": low[index, place],
+                "upper_quartile": high[index, place],
+                "tasks_made_worse": worse[index, place],
+            }
+            for place, budget in enumerate(budgets)
+        ]
+    hurt = [
+        f"{count} from {name}" for name, count in zip(names, worse[:, -1], strict=True) if count
+    ]
+    summary = "Lines are medians and bands hold the middle half. "
+    summary += _reading(names, median, budgets[-1], -1)
+    if hurt:
+        summary += f" Tasks that ended worse than they began: {', '.join(hurt)}."
+    return Chart(
+        f"Error over {plural(len(errors), kind)}",
+        *_axes(request),
+        marks,
+        summary,
+        from_rows(table),
+        clipped=(int(rows["clipped"].sum()), len(rows)),
+        evidence=rows["evidence"][0],
+    )
+
+
+def report_charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
+    """A chart for each task where there are few, opened ones first, and else their spread."""
+    shown = [task for task in request.data if task.is_visible]
+    opened = [task for task in shown if task.split == "held-out"]
+    charts = []
+    if len(shown) > _MOST_SINGLE_CHARTS:
+        charts.append(spread_chart(request, tables["curves"]))
+        shown = opened[:_MOST_SINGLE_CHARTS]
+    shown.sort(key=lambda task: task.split)
+    return charts + [curve_chart(request, tables["curves"], task.name) for task in shown]
+
+
+def _by_start(request: Request, rows: Table) -> Floats:
+    settings = request.settings
+    return rows["query_mse"].reshape(-1, len(settings.initializations), len(settings.budgets))
+
+
+def _axes(request: Request) -> tuple[Axis, Axis]:
+    budgets = request.settings.budgets
+    end = max(budgets[-1], 1)
+    is_legible = np.diff(budgets).min(initial=end) >= end / 14
+    ticks = {float(budget): str(budget) for budget in budgets} if is_legible else None
+    units = "scaled MSE" if getattr(request.settings, "scale", "none") != "none" else "MSE"
+    return (
+        Axis("Updates on the support", -0.04 * end, 1.04 * end, ticks=ticks),
+        Axis(f"Query error ({units})", 0.0, AXIS_TOP),
+    )
+
+
+def _curve(name: str, budgets: Floats, errors: Floats) -> list[Mark]:
+    style = LEARNERS[name].style
+    clipped = ~(errors <= AXIS_TOP)
+    drawn = np.where(clipped, AXIS_TOP, errors)
+    tips = np.array(
+        [
+            f"{name}, {plural(int(budget), 'update')}: {figure(error)}"
+            for budget, error in zip(budgets, errors, strict=True)
+        ]
+    )
+    marks: list[Mark] = [
+        Line(budgets, drawn, style._replace(marker=""), name, 2.2),
+        Points(budgets[~clipped], drawn[~clipped], style, name, tips=tips[~clipped].tolist()),
+    ]
+    if clipped.any():
+        over = Style(style.colour, marker="triangle", hollow=True)
+        label, texts = f"{name}, clipped at 4", tips[clipped].tolist()
+        marks.append(Points(budgets[clipped], drawn[clipped], over, label, 14, tips=texts))
+    return marks
+
+
+def _reading(names: Any, errors: Floats, budget: int, place: int) -> str:
+    def listed(values: Floats) -> str:
+        return ", ".join(f"{name} {figure(v)}" for name, v in zip(names, values, strict=True))
+
+    before = f"Before any update: {listed(errors[:, 0])}."
+    if budget == 0:
+        return before + " Lower is better."
+    return f"{before} After {plural(budget, 'update')}: {listed(errors[:, place])}."

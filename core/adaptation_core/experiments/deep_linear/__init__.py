@@ -1,0 +1,1 @@
+"""The learning-rate sweep on deep linear networks."""

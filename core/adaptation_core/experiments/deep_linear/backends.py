@@ -1,0 +1,82 @@
+"""The loop over updates, for a stack of networks: in NumPy, or compiled by JAX."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adaptation_core.base.arrays import Floats
+from adaptation_core.experiments.deep_linear.basis import last_level
+from adaptation_core.experiments.deep_linear.network import Network, update
+from adaptation_core.experiments.experiment import Backend
+
+Trace = tuple[Floats, ...]
+"""The slopes and the two parts of `last_level` before each update, as (updates, runs, inputs)."""
+
+
+class Engine(NamedTuple):
+    """How to train networks of one size: `stack` of them at once, for `stride` updates a call.
+
+    `advance` takes the networks, their scales and rates, and the updates' moments and pulls.
+    """
+
+    advance: Callable[[Network, Floats, Floats, Floats, Floats], tuple[Network, Trace]]
+    stack: int
+    stride: int
+
+
+def choose_engine(backend: Backend, size: int) -> Engine:
+    """Stacks that fit a processor's cache. A NumPy call is about 50 ms of a browser's time."""
+    if backend == "jax":
+        return Engine(_advance_jax, _jax_stack(size), 100)
+    return Engine(_advance_numpy, min(max(2**17 // size**2, 1), 128), 50)
+
+
+def _step(
+    network: Network, scale: Any, rate: Any, moment: Any, pull: Any
+) -> tuple[Network, tuple[Any, ...]]:
+    moved, slopes = update(network, scale, rate, moment, pull)
+    return moved, (slopes, *last_level(network))
+
+
+def _advance_numpy(
+    network: Network, scale: Floats, rate: Floats, moments: Floats, pulls: Floats
+) -> tuple[Network, Trace]:
+    records = []
+    with np.errstate(over="ignore", invalid="ignore"):
+        for moment, pull in zip(moments, pulls, strict=True):
+            network, record = _step(network, scale, rate, moment, pull)
+            records.append(record)
+    return network, tuple(map(np.array, zip(*records, strict=True)))
+
+
+def _jax_stack(size: int) -> int:
+    return min(max(2**15 // size**2, 1), 17)
+
+
+def _advance_jax(
+    network: Network, scale: Floats, rate: Floats, moments: Floats, pulls: Floats
+) -> tuple[Network, Trace]:
+    import jax
+
+    # Repeating runs to fill the stack keeps to one shape, and so to one compilation.
+    count = len(rate)
+    filled = np.arange(_jax_stack(network.last.shape[1])) % count
+    stack = Network(*(weights[filled] for weights in network))
+    with jax.enable_x64(True):
+        moved, trace = _compiled()(stack, scale[filled], rate[filled], moments, pulls[:, filled])
+        return (
+            Network(*(np.asarray(weights)[:count] for weights in moved)),
+            tuple(np.asarray(part)[:, :count] for part in trace),
+        )
+
+
+@cache
+def _compiled() -> Any:
+    import jax
+
+    def scan(network: Network, scale: Any, rate: Any, *batches: Any) -> Any:
+        return jax.lax.scan(lambda now, batch: _step(now, scale, rate, *batch), network, batches)
+
+    return jax.jit(scan)

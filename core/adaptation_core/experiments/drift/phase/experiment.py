@@ -1,0 +1,61 @@
+"""The phase diagrams: where keeping old tasks beats learning from the current one alone."""
+
+from collections.abc import Mapping
+
+from adaptation_core.base.steps import Steps
+from adaptation_core.base.tables.table import Table
+from adaptation_core.base.wording import plural
+from adaptation_core.charts.chart import Chart
+from adaptation_core.experiments.drift.limits import check_cost
+from adaptation_core.experiments.drift.phase.heat_maps import heat_maps
+from adaptation_core.experiments.drift.phase.sweep import run_sweep, sweep_cost
+from adaptation_core.experiments.drift.phase.tables import phase_tables
+from adaptation_core.experiments.drift.phase.window_charts import best_window_chart, cost_chart
+from adaptation_core.experiments.drift.phrases import AGENT_NAMES, BASELINE_NAMES, caveats, method
+from adaptation_core.experiments.drift.settings import BASELINES, PhaseSettings
+from adaptation_core.experiments.experiment import Experiment, Findings, Request
+
+
+def compute(request: Request) -> Steps[Findings]:
+    """Every cell against both baselines. A grid past the limit is refused before any work."""
+    settings: PhaseSettings = request.settings
+    check_cost(settings, sweep_cost(settings))
+    sweep = yield from run_sweep(request)
+    tables = phase_tables(settings, sweep)
+    cells = tables["cells"]
+    wins = int((cells["transfer_efficiency"] > 0).sum())
+    claim = (
+        f"On a synthetic drifting teacher, {AGENT_NAMES[settings.agent]} has less lifelong error "
+        f"than {BASELINE_NAMES[settings.baseline]} in {wins:,} of {plural(len(cells), 'cell')} "
+        f"({method(settings)})."
+    )
+    notices = caveats(cells) + _ignored(settings)
+    return Findings(tables, claim, notices)
+
+
+def _ignored(settings: PhaseSettings) -> tuple[str, ...]:
+    if settings.windows and settings.diagram == "duration":
+        return ("The duration diagram is of JTL, which keeps every task, so windows is not used.",)
+    if settings.windows and settings.windows[-1] > settings.tasks:
+        return (f"A window longer than the run of {plural(settings.tasks, 'task')} is JTL.",)
+    return ()
+
+
+def charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
+    """The heat maps of the chosen baseline, those of the other, and then any window charts."""
+    settings: PhaseSettings = request.settings
+    baselines = sorted(BASELINES, key=lambda baseline: baseline != settings.baseline)
+    drawn = [chart for baseline in baselines for chart in heat_maps(settings, tables, baseline)]
+    if settings.diagram == "window":
+        drawn += [best_window_chart(settings, tables), cost_chart(settings, tables)]
+    return drawn
+
+
+EXPERIMENT = Experiment(
+    "Retain or adapt: phase diagram",
+    PhaseSettings,
+    compute,
+    charts,
+    shown=("agent", "window", "duration", "drift", "ale", "baseline_ale", "transfer_efficiency"),
+    tables=("cells", "other_baseline", "break_even", "best_window", "window_cost"),
+)

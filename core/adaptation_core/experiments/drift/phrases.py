@@ -1,0 +1,29 @@
+"""Words that the drift experiments and their charts share."""
+
+from adaptation_core.base.tables.table import Table
+from adaptation_core.base.wording import plural
+from adaptation_core.experiments.drift.settings import DriftSettings
+
+AGENT_NAMES = {"jtl": "JTL", "window": "the window agent"}
+BASELINE_NAMES = {"restart": "restarting ITL", "continue": "continuing ITL"}
+
+_UNSTEADY = 0.5
+
+
+def method(settings: DriftSettings) -> str:
+    """Where the numbers come from."""
+    if settings.engine == "exact":
+        return "exact expectation"
+    rows = f", {plural(settings.rows, 'stored row')} a task" if settings.rows else ""
+    return f"simulated, {settings.seeds:,} seeds{rows}"
+
+
+def caveats(table: Table) -> tuple[str, ...]:
+    """A notice where a simulated ALE, the agent's or the baseline's, is too unsteady to read."""
+    names = [name for name in ("ale", "baseline_ale") if name in table.columns]
+    if not any((table[f"{name}_se"] > _UNSTEADY * table[name]).any() for name in names):
+        return ()
+    return (
+        "Some standard errors are over half their mean, so a few seeds decide those values. "
+        "Use more seeds, or a lower rate if SGD is close to diverging.",
+    )

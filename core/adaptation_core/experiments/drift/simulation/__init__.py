@@ -1,0 +1,1 @@
+"""The simulation engine: SGD on sampled rows, in NumPy or JAX."""

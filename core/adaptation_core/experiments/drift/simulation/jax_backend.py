@@ -1,0 +1,91 @@
+"""Blocks of SGD updates compiled by JAX, with the seeds shared out among its devices."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from adaptation_core.base.arrays import Integers
+from adaptation_core.experiments.drift.model import Model
+from adaptation_core.experiments.drift.simulation.sgd import (
+    Arithmetic,
+    Array,
+    Clock,
+    Draws,
+    Weights,
+    World,
+    update,
+)
+
+_BY_SEED, _WHOLE = PartitionSpec("seeds"), PartitionSpec()
+_LONGEST_UNROLLED = 16
+
+
+def _dot(left: Array, right: Array) -> Array:
+    """Written out term by term, a short product vectorises along the batch."""
+    length = left.shape[-1]
+    if length > _LONGEST_UNROLLED:
+        return (left * right).sum(axis=-1)
+    return sum(left[..., index] * right[..., index] for index in range(length))
+
+
+_ARITHMETIC = Arithmetic(
+    jnp,
+    dot=_dot,
+    take=lambda table, positions: table.at[positions].get(
+        mode="promise_in_bounds", wrap_negative_indices=False
+    ),
+)
+
+
+class JaxLearner:
+    """Holds every agent's weights, and moves them on one block at a time.
+
+    Seeds never meet, so the number of devices changes no result beyond rounding.
+    """
+
+    def __init__(self, model: Model, windows: Integers, world: World, weights: Weights) -> None:
+        devices = jax.local_devices()[: len(world.first)]
+        self._mesh = Mesh(np.array(devices), ("seeds",))
+        self._block = _compile(model, self._mesh)
+        self._windows = windows.astype(np.int32)
+        with jax.enable_x64(True):
+            self._world, self._weights = self._share_out((world, weights))
+
+    def advance(self, draws: Draws, clock: Clock) -> Array:
+        """Start a block, and return its errors without waiting for them.
+
+        They are (seeds, updates, agents, terms), followed by any seeds that fill the last device.
+        """
+        with jax.enable_x64(True):
+            self._weights, errors = self._block(
+                self._windows, self._world, self._weights, self._share_out(draws), clock
+            )
+        return errors
+
+    def _share_out(self, arrays: Any) -> Any:
+        def fill(array: Array) -> Array:
+            missing = -len(array) % self._mesh.size
+            return np.concatenate([array, array[:missing]]) if missing else array
+
+        return jax.device_put(jax.tree.map(fill, arrays), NamedSharding(self._mesh, _BY_SEED))
+
+
+@lru_cache(maxsize=8)
+def _compile(model: Model, mesh: Mesh) -> Callable[..., tuple[Weights, Array]]:
+    def block(
+        windows: Array, world: World, weights: Weights, draws: Draws, clock: Clock
+    ) -> tuple[Weights, Array]:
+        def step(weights: Weights, now: tuple[Array, Clock]) -> tuple[Weights, Array]:
+            drawn = jax.tree.map(lambda array: array[:, now[0]], draws)
+            return update(_ARITHMETIC, model, windows, world, weights, drawn, now[1])
+
+        weights, errors = jax.lax.scan(step, weights, (jnp.arange(len(clock.task)), clock))
+        return weights, errors.swapaxes(0, 1)
+
+    layout = (_WHOLE, _BY_SEED, _BY_SEED, _BY_SEED, _WHOLE)
+    return jax.jit(jax.shard_map(block, mesh=mesh, in_specs=layout, out_specs=_BY_SEED))

@@ -1,0 +1,115 @@
+"""One SGD update of every agent and seed, written once for NumPy and for JAX.
+
+The teacher is `first` + σ·`walk`, and SGD is linear in its labels. So the weights are
+`fixed` + σ·`drifting`, where the first part learns the first teacher with the label noise and the
+second learns the walk. One run of the two parts serves every drift.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from adaptation_core.experiments.drift.model import RESTART, Model
+
+Array = Any
+"""A NumPy array or a JAX one."""
+
+
+class Arithmetic(NamedTuple):
+    """The array library, and its quickest forms of two operations."""
+
+    numpy: Any
+    dot: Callable[[Array, Array], Array]  # along the last axis, with broadcasting
+    take: Callable[[Array, Array], Array]  # rows of a matrix, by positions known to be in range
+
+
+class World(NamedTuple):
+    """What each seed draws once."""
+
+    first: Array  # (seeds, dim)
+    walk: Array  # (seeds, tasks, dim), for a drift of 1
+    stored: Array  # (seeds, tasks × rows, dim + 2): inputs, then a label for each part; or None
+
+
+class Weights(NamedTuple):
+    """Both parts, as (seeds, agents, dim).
+
+    With fresh rows the fixed part does not depend on the window, so it has only two agents:
+    one that restarts and one that carries on.
+    """
+
+    fixed: Array
+    drifting: Array
+
+
+class Draws(NamedTuple):
+    """The random numbers of one update, or of several along an axis after the seeds."""
+
+    choices: Array  # (seeds, batch), uniform on [0, 1): where in its window each row comes from
+    normals: Array | None  # (seeds, dim + 1, batch): fresh inputs, then the label noise
+
+
+class Clock(NamedTuple):
+    """The place of one update in the run, or of several."""
+
+    task: Array
+    is_first: Array
+
+
+def update(
+    arithmetic: Arithmetic,
+    model: Model,
+    windows: Array,
+    world: World,
+    weights: Weights,
+    draws: Draws,
+    clock: Clock,
+) -> tuple[Weights, Array]:
+    """The next weights, and the error just before the update as (seeds, agents, terms).
+
+    `windows` has one entry for each agent, the restarting one included.
+    """
+    xp, dot, _ = arithmetic
+    weights = Weights(*(_restart(xp, part, clock) for part in weights))
+    errors = _error_terms(arithmetic, world, weights, clock.task)
+    seen = clock.task + 1
+    held = xp.minimum(windows, seen)
+    if draws.normals is not None:
+        inputs, noise = draws.normals[:, :-1].mT, draws.normals[:, -1]
+        teachers = _pick(arithmetic, world.walk, seen, held, draws.choices)
+        labels = dot(inputs, world.first[:, None]) + model.noise * noise
+        fixed = _descend(model, weights.fixed, inputs, labels[:, None])
+        drifting = _descend(model, weights.drifting, inputs, dot(teachers, inputs[:, None]))
+        return Weights(fixed, drifting), errors
+    rows = world.stored.shape[1] // model.tasks
+    batch = _pick(arithmetic, world.stored, seen * rows, held * rows, draws.choices)
+    both = _descend(model, xp.stack(weights, axis=2), batch[..., :-2], batch[..., -2:].mT)
+    return Weights(both[:, :, 0], both[:, :, 1]), errors
+
+
+def _restart(xp: Any, part: Array, clock: Clock) -> Array:
+    restarts = (xp.arange(part.shape[1]) == RESTART) & clock.is_first
+    return xp.where(restarts[:, None], 0.0, part)
+
+
+def _error_terms(arithmetic: Arithmetic, world: World, weights: Weights, task: Array) -> Array:
+    xp, dot, _ = arithmetic
+    drifting = weights.drifting - world.walk[:, task, None]
+    source = xp.minimum(xp.arange(drifting.shape[1]), weights.fixed.shape[1] - 1)
+    fixed = (weights.fixed - world.first[:, None])[:, source]
+    terms = [dot(fixed, fixed) / 2, dot(fixed, drifting), dot(drifting, drifting) / 2]
+    return xp.stack(terms, axis=-1)
+
+
+def _pick(arithmetic: Arithmetic, table: Array, end: Array, spans: Array, choices: Array) -> Array:
+    """For each agent, a batch from its last `span` rows before `end`: (seeds, agents, batch, ·)."""
+    xp = arithmetic.numpy
+    seeds, length, width = table.shape
+    last = xp.arange(seeds, dtype=xp.int32) * length + end - 1
+    back = (choices[:, None] * spans[:, None]).astype(xp.int32)
+    return arithmetic.take(table.reshape(-1, width), last[:, None, None] - back)
+
+
+def _descend(model: Model, weights: Array, inputs: Array, labels: Array) -> Array:
+    """One step on the mean half-squared error, for each row of `weights` and of `labels`."""
+    residuals = weights @ inputs.mT - labels
+    return weights - model.rate / model.batch * (residuals @ inputs)

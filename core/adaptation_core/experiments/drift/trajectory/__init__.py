@@ -1,0 +1,1 @@
+"""The agents' errors through time, at one cell of a phase diagram."""

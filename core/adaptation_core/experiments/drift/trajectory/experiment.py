@@ -1,0 +1,118 @@
+"""The error of each agent through time, at one duration, drift and window."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base.tables.table import Table
+from adaptation_core.experiments.drift import exact
+from adaptation_core.experiments.drift.limits import check_cost, estimate
+from adaptation_core.experiments.drift.model import drift_powers
+from adaptation_core.experiments.drift.phrases import caveats, method
+from adaptation_core.experiments.drift.settings import TrajectorySettings, whole_ladder
+from adaptation_core.experiments.drift.simulation.simulate import simulate
+from adaptation_core.experiments.drift.trajectory.charts import charts, ranking
+from adaptation_core.experiments.experiment import Experiment, Findings, Request
+
+AGENTS = ("itl", "itl-continue", "window", "jtl")
+RAW_POINTS = 2000
+"""The most updates that the raw table keeps for each agent, or two in each task if that is more."""
+
+
+class _Errors(NamedTuple):
+    """Means and then standard errors on the first axis, with the agents on the last."""
+
+    raw: Floats  # (2, tasks × offsets, agents)
+    tasks: Floats  # (2, tasks, agents)
+    lifelong: Floats  # (2, agents)
+
+
+def compute(request: Request) -> Steps[Findings]:
+    """Each agent's error: averaged over each task, at single updates, and over the whole run."""
+    settings: TrajectorySettings = request.settings
+    duration, tasks = settings.duration, np.arange(settings.tasks, dtype=np.int64)
+    offsets = _offsets(duration, max(2, RAW_POINTS // settings.tasks))
+    check_cost(settings, estimate(settings, [duration], len(AGENTS), 1))
+    windows = np.array([1, 1, settings.used_window(), settings.tasks], dtype=np.int64)
+    updates = (tasks[:, None] * duration + offsets).ravel()
+    if settings.engine == "exact":
+        errors = yield from _expected(settings, windows[1:], offsets)
+    else:
+        errors = yield from _simulated(request, windows[1:], updates)
+
+    def table(values: Floats, name: str, **places: Integers) -> Table:
+        count = values[0].size // len(AGENTS)
+        mean, spread = (part.T.ravel() for part in values)
+        return Table(
+            {
+                "agent": np.repeat(AGENTS, count),
+                "window": np.repeat(windows, count),
+                "duration": duration,
+                "drift": settings.drift,
+                **{key: np.tile(place, len(AGENTS)) for key, place in places.items()},
+                name: mean,
+                f"{name}_se": spread,
+            }
+        )
+
+    tables = {
+        "task_means": table(errors.tasks, "error", task=tasks + 1),
+        "updates": table(errors.raw, "error", task=updates // duration + 1, update=updates),
+        "agents": table(errors.lifelong, "ale"),
+    }
+    claim = (
+        f"On a synthetic drifting teacher with N = {duration:,} and σ² = {settings.drift:g} "
+        f"({method(settings)}), from least lifelong error to most: {ranking(tables['agents'])}."
+    )
+    return Findings(tables, claim, caveats(tables["agents"]))
+
+
+def _offsets(duration: int, most: int) -> Integers:
+    """Every update of a task, or else at most `most`, closest where the error falls fastest."""
+    counted = range(1, duration + 1) if duration <= most else whole_ladder(1, duration, most)
+    return np.array(counted, dtype=np.int64) - 1
+
+
+def _over_seeds(errors: Floats) -> Floats:
+    """The mean over the first axis, stacked on its standard error: 0 for an exact single row."""
+    seeds = len(errors)
+    spread = errors.std(axis=0) / np.sqrt(max(1, seeds - 1))
+    return np.stack([errors.mean(axis=0), spread])
+
+
+def _expected(settings: TrajectorySettings, windows: Integers, offsets: Integers) -> Steps[_Errors]:
+    model, powers = settings.model, drift_powers(settings.drift)
+    durations = np.array([settings.duration], dtype=np.int64)
+    starts = yield from exact.task_starts(model, durations, windows)
+    raw = (exact.update_errors(model, starts, offsets) @ powers).reshape(-1, len(AGENTS))
+    tasks = exact.task_errors(model, starts, durations)[:, 0] @ powers
+    return _Errors(*(_over_seeds(errors[None]) for errors in (raw, tasks, tasks.mean(axis=0))))
+
+
+def _simulated(request: Request, windows: Integers, kept: Integers) -> Steps[_Errors]:
+    settings: TrajectorySettings = request.settings
+    duration, powers = settings.duration, drift_powers(settings.drift)
+    total, label = settings.tasks * duration, "Simulating the trajectories"
+    yield Progress(0, total, label)
+    raw = np.empty((2, len(kept), len(AGENTS)))
+    tasks = np.zeros((settings.seeds, settings.tasks, len(AGENTS)))
+    blocks = simulate(settings.model, settings.sampling, duration, windows, request.backend)
+    for updates, terms in blocks:
+        errors = terms @ powers
+        here = slice(*np.searchsorted(kept, [updates[0], updates[-1] + 1]))
+        raw[:, here] = _over_seeds(errors[:, kept[here] - updates[0]])
+        np.add.at(tasks.swapaxes(0, 1), updates // duration, errors.swapaxes(0, 1) / duration)
+        yield Progress(int(updates[-1]) + 1, total, label)
+    return _Errors(raw, _over_seeds(tasks), _over_seeds(tasks.mean(axis=1)))
+
+
+EXPERIMENT = Experiment(
+    "Retain or adapt: trajectories",
+    TrajectorySettings,
+    compute,
+    charts,
+    shown=("agent", "window", "task", "error", "error_se"),
+    tables=("task_means", "updates", "agents"),
+)

@@ -1,0 +1,1 @@
+"""Choosing how much of one sensor's record a calibration should keep."""

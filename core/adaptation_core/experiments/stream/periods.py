@@ -1,0 +1,86 @@
+"""Cutting a record into periods, and the periods into a development and a held-out part."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adaptation_core.base.arrays import Floats
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import plural, quote
+from adaptation_core.datasets.readers.dates import DAY
+from adaptation_core.datasets.readers.measurements import Measurements, check_x_varies
+from adaptation_core.datasets.readers.times import Times
+from adaptation_core.datasets.tasks import Dataset, Split, measured_task
+
+DEVELOPMENT, HELD_OUT = "development", "held-out"
+_UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M"}
+
+
+def development_periods(periods: int) -> int:
+    """How many of a stream's first periods are development data."""
+    return 7 * periods // 10
+
+
+def most_periods(development: int) -> int:
+    """The length of the longest stream with that many development periods."""
+    return (10 * development + 9) // 7
+
+
+def cut_stream(measured: Measurements, period: str) -> Dataset:
+    """The two parts of a record, with rows sorted by period, x and y."""
+    times = measured.times
+    assert times is not None
+    if times.kind == "listed" and len(back := np.flatnonzero(np.diff(times.values) < 0)):
+        raise measured.problem(
+            "time",
+            back[0] + 1,
+            "comes back after a later label, so the order of the periods is unknown. "
+            "Sort the rows, or use dates or numbered labels.",
+        )
+    keys = _calendar(times.values, period) if times.kind == "dates" else times.values
+    order = np.lexsort((measured.y, measured.x, keys)).astype(np.int64)
+    distinct, counts = np.unique(keys, return_counts=True)
+    unit = period if times.kind == "dates" else "period"
+    development = development_periods(len(distinct))
+    if development < 2:
+        shorter = " Choose a shorter period." * (unit not in ("hour", "period"))
+        raise InputError(
+            f"The file covers {plural(len(distinct), unit)}; a stream needs at least 3.{shorter}"
+        )
+    cut = counts[:development].sum()
+    check_x_varies(measured, order[:cut], "of the development part")
+
+    names = np.repeat(_names(distinct, times), counts)
+    x, y = measured.x[order], measured.y[order]
+    parts: list[tuple[str, Split, slice]] = [
+        (DEVELOPMENT, "train", slice(cut)),
+        (HELD_OUT, "held-out", slice(cut, None)),
+    ]
+    tasks = (
+        measured_task(name, split, x[at], y[at], period=names[at]) for name, split, at in parts
+    )
+    reading = f"Column {quote(measured.header('time'))} was read as {times.reading}"
+    if times.kind != "dates":
+        reading += "; each is one period, whatever the period setting"
+    split_notice = (
+        f"The first {plural(development, unit)} are development data; the rest is held out."
+    )
+    notices = (*measured.notices, reading + ".", split_notice)
+    return Dataset(tuple(tasks), measured.header("x"), measured.header("y"), notices)
+
+
+def _calendar(seconds: Floats, period: str) -> NDArray[Any]:
+    """The start of the period that each time falls in. Weeks start on Monday."""
+    whole = np.floor(seconds).astype(np.int64)
+    if period == "week":
+        whole -= (whole // DAY + 3) % 7 * DAY  # 1 January 1970 was a Thursday.
+    return whole.astype("datetime64[s]").astype(f"datetime64[{_UNITS[period]}]")
+
+
+def _names(distinct: NDArray[Any], times: Times) -> NDArray[Any]:
+    if times.kind == "dates":
+        return np.datetime_as_string(distinct).astype(object)
+    if times.kind == "numbers":
+        return np.array([repr(value).removesuffix(".0") for value in distinct.tolist()], object)
+    return np.array(times.labels, dtype=object)[distinct.astype(np.intp)]

@@ -1,0 +1,1 @@
+"""Adapters: how an initialization and a support give parameters."""

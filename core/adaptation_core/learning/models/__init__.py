@@ -1,0 +1,1 @@
+"""Models: how parameters and inputs give predictions, a loss and its derivatives."""

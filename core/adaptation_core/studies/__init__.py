@@ -1,0 +1,1 @@
+"""Predeclared studies: plans, running them once, and verdicts."""

@@ -1,0 +1,142 @@
+"""The benches whose data has held-out tasks: the lesson's, and a user's file's."""
+
+from typing import Any
+
+import param
+
+from adaptation_core.base.errors import LedgerError, StudioError
+from adaptation_core.base.tables.table import Table
+from adaptation_core.base.wording import quote
+from adaptation_core.classroom.assignments import current_student, frozen_settings
+from adaptation_core.datasets.tasks import Task
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.result import Outcome
+from adaptation_core.experiments.experiment import find_experiment
+from adaptation_core.experiments.sweeps import Source
+from adaptation_studio.state.experiment import Bench
+from adaptation_studio.state.page import Page
+
+BASELINES = ["zero", "maml", "pooled", "uncalibrated"]
+
+
+class TaskBench(Bench):
+    """A bench with a task and a budget in view. `wanted` may name a task that is still sealed."""
+
+    wanted = param.String("")
+    wanted_updates = param.Integer(1)
+
+    def statuses(self) -> Table | None:
+        """Each task's status, and nothing of its outcomes."""
+        return gate.statuses(self.request.data, self.page.ledger) if self.request else None
+
+    @property
+    def task(self) -> Task | None:
+        """The task in view: the wanted one if it is visible, or else the last training task."""
+        shown = (
+            [task for task in self.outcome.request.data if task.is_visible] if self.outcome else []
+        )
+        ranked = sorted(shown, key=lambda task: (task.name == self.wanted, task.split == "train"))
+        return ranked[-1] if ranked else None
+
+    @property
+    def updates(self) -> int:
+        """The budget in view: the largest that is not past the wanted one."""
+        settings = self.outcome.request.settings if self.outcome else self.settings
+        return max(budget for budget in settings.budgets if budget <= self.wanted_updates)
+
+    def look(self, **view: Any) -> None:
+        """Change `wanted` or `wanted_updates`."""
+        self.param.update(**view)
+
+    def freeze(self) -> None:
+        """Record the present settings as final."""
+        request = self.source.request(self.experiment, self.settings)
+        self.page.start(gate.record(gate.freeze(request)))
+
+
+class LessonBench(TaskBench):
+    """The course's tasks. What is in view is in the link as well."""
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page, "curves", "", page.course.settings)
+        self.student = ""
+        self._follow_student()
+        page.param.watch(lambda event: self._follow_student(), "recorded")
+
+    @property
+    def frozen(self) -> dict[str, Any] | None:
+        """The settings that the assignment's student has frozen."""
+        assignment = self.page.course.assignment
+        return frozen_settings(self.page.ledger, assignment) if assignment else None
+
+    def read_link(self) -> None:
+        super().read_link()
+        task, updates = self.page.link.get("task", ""), self.page.link.get("updates", "1")
+        if task and task not in [formula.name for formula in self.page.course.formulas("anyone")]:
+            self.page.complain(f"There is no task {quote(task)}.")
+            task = ""
+        if not (updates.isascii() and updates.isdigit() and len(updates) < 7):
+            self.page.complain(f"updates must be a whole number, not {quote(updates)}.")
+            updates = "1"
+        self.look(wanted=task, wanted_updates=int(updates))
+
+    def look(self, **view: Any) -> None:
+        super().look(**view)
+        updates = None if self.wanted_updates == 1 else self.wanted_updates
+        self.page.set_link({"task": self.wanted or None, "updates": updates})
+
+    def show_failure(self, failure: StudioError) -> None:
+        """Where the ledger cannot be written, the training tasks still show."""
+        if not isinstance(failure, LedgerError) or self.request is None:
+            self.show(None, failure)
+            return
+
+        def fall_back(outcome: Outcome) -> None:
+            self.show(outcome, failure)
+
+        steps = gate.training_only(self.request, self.page.ledger)
+        self.start(steps, fall_back, lambda error: self.show(None, failure))
+
+    def _follow_student(self) -> None:
+        student = current_student(self.page.ledger, self.page.course.assignment)
+        is_new, self.student = student != self.student, student
+        self.source = Source(self.page.course.formulas(student))
+        if is_new:
+            # A student who comes back by the course's plain address goes on with what they froze.
+            if (frozen := self.frozen) and not self.linked():
+                self.settings = type(self.base).lenient(frozen, self.base)[0]
+                self.write_link()
+            self.clear_pins()
+            self.page.later(self.run)
+
+
+class DataBench(TaskBench):
+    """A file's tasks or its stream. Nothing is trained on until the user has checked the split."""
+
+    def __init__(self, page: Page, experiment: str, prefix: str) -> None:
+        defaults = {"initializations": BASELINES} if experiment == "calibration" else {}
+        super().__init__(page, experiment, prefix, find_experiment(experiment).settings(**defaults))
+        self.wanted_updates = self.settings.budgets[-1] if defaults else 0
+
+    def load(self, source: Source) -> None:
+        """Take a file, or a new reading of its columns, and go back to the preview."""
+        self.source, self.is_active, self.wanted = source, False, ""
+        if source.sheet is not None:
+            self.page.watched = self
+        self.clear_pins()
+        self.run()
+
+    def run(self, settled: bool = True) -> None:
+        if self.is_active:
+            super().run(settled)
+        elif self.source.sheet is not None:
+            self.request = None
+            self.start(gate.record(), lambda ledger: self._preview(), self.show_failure)
+
+    def _preview(self) -> None:
+        try:
+            self.request = self.source.request(self.experiment, self.settings)
+        except StudioError as error:
+            self.show_failure(error)
+        else:
+            self.show(None)

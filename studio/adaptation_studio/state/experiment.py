@@ -1,0 +1,182 @@
+"""One experiment on the page: its settings, its part of the link, and its latest outcome."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import param
+
+from adaptation_core.base.errors import InputError, StudioError
+from adaptation_core.base.settings import Settings
+from adaptation_core.base.steps import Steps
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.evidence.result import Outcome, assemble
+from adaptation_core.experiments.experiment import Backend, Request, find_experiment
+from adaptation_core.experiments.stored import stored_run
+from adaptation_core.experiments.sweeps import Source
+from adaptation_studio import links
+from adaptation_studio.state.jobs import Job
+from adaptation_studio.state.page import Page
+
+MOST_PINS = 8
+
+
+class Form(param.Parameterized):
+    """Settings that a user can change. A bad value raises, and leaves them as they were."""
+
+    settings = param.Parameter()
+
+    def change(self, values: Mapping[str, Any], settled: bool = True) -> None:
+        """Replace some values. `settled` is False while a slider is still moving."""
+        self.settings = self.settings.changed(**values)
+
+
+class Bench(Form):
+    """`outcome` has passed the gate. Where there is none, `failure` says why.
+
+    The link holds the settings that differ from `base`, under `prefix`; with None, it holds none.
+    """
+
+    ran = param.Event(doc="The outcome, or the failure, is new.")
+    comparison = param.Parameter(None, doc="The pinned runs, stacked.")
+
+    def __init__(
+        self, page: Page, experiment: str, prefix: str | None, base: Settings | None = None
+    ) -> None:
+        self.base = base or find_experiment(experiment).settings()
+        super().__init__(settings=self.base)
+        self.page, self.experiment, self.prefix = page, experiment, prefix
+        self.source = Source()
+        self.outcome: Outcome | None = None
+        self.failure: StudioError | None = None
+        self.request: Request | None = None
+        self.pins: list[Request] = []
+        self.is_active, self.is_settled = False, True
+        self._job: Job | None = None
+        self._saw: tuple[object, ...] = ("",)
+        self.read_link()
+        page.param.watch(lambda event: self._revisit(), "visited")
+        page.param.watch(lambda event: self.catch_up(), "outdated")
+
+    @property
+    def backend(self) -> Backend:
+        """What computes these settings."""
+        return "numpy"
+
+    def activate(self) -> None:
+        """Begin to follow the settings with results."""
+        self.is_active = True
+        self.run()
+
+    def change(self, values: Mapping[str, Any], settled: bool = True) -> None:
+        super().change(values)
+        if settled:
+            self.write_link()
+        self.run(settled=settled)
+
+    def reset(self) -> None:
+        """Go back to the starting settings. Nothing is sealed again."""
+        self.change(self.base.values())
+
+    def read_link(self) -> None:
+        """Take the settings from the link. A bad one gets a notice and its default."""
+        if self.prefix is not None:
+            given = links.section(self.page.link, self.prefix)
+            self.settings, problems = type(self.base).lenient(given, self.base)
+            self.page.complain(*problems)
+            self.write_link()
+
+    def write_link(self) -> None:
+        """Put the settings in the link."""
+        if self.prefix is not None:
+            values = dict.fromkeys(links.section(self.page.link, self.prefix)) | self.linked()
+            start = f"{self.prefix}." if self.prefix else ""
+            self.page.set_link({start + key: text for key, text in values.items()})
+
+    def linked(self) -> dict[str, str]:
+        """The settings that the link has to name."""
+        return self.settings.differences(self.base)
+
+    def run(self, settled: bool = True) -> None:
+        """Compute the present settings, in place of any earlier work."""
+        self.is_settled = settled
+        if self.is_active:
+            self.start(self._evaluate(settled=settled), self.show, self.show_failure)
+
+    def open(self, names: Collection[str] = (), then: Callable[[], object] = lambda: None) -> None:
+        """Open the named tasks, or with none all the held-out ones. A failure reveals nothing."""
+
+        def opened(outcome: Outcome) -> None:
+            self.show(outcome)
+            self._compare()
+            then()
+
+        self.start(self._evaluate(names, open_all=not names), opened, self.page.fail)
+
+    def catch_up(self) -> None:
+        """Compute again if tasks have changed their status since the last run."""
+        has_tasks = self.request is not None and self.request.data.tasks
+        is_busy = self._job is not None and self._job.is_running
+        if has_tasks and not is_busy and self._saw != _exposures(self.page.ledger):
+            if self._saw[0] != self.page.ledger.notebook:
+                self.clear_pins()
+            self.run()
+            self._compare()
+
+    def pin(self, label: str) -> None:
+        """Keep the present settings for comparison."""
+        if self.request is None or self.outcome is None:
+            raise InputError("There is no result to pin.")
+        others = [pin for pin in self.pins if pin.config_id != self.request.config_id]
+        if len(others) >= MOST_PINS:
+            raise InputError(f"At most {MOST_PINS} runs can be pinned.")
+        self.pins = [*others, replace(self.request, label=label or f"run {len(others) + 1}")]
+        self._compare()
+
+    def clear_pins(self) -> None:
+        """Forget the comparison. The ledger still counts its configurations."""
+        self.pins, self.comparison = [], None
+
+    def start(self, steps: Steps[Any], done: Any, failed: Any) -> None:
+        """Begin work in place of this bench's earlier work."""
+        if self._job:
+            self._job.drop()
+        self._job = self.page.start(steps, done, failed)
+
+    def show(self, outcome: Outcome | None, failure: StudioError | None = None) -> None:
+        """Put an outcome, a failure or both in view."""
+        self.outcome, self.failure = outcome, failure
+        self._saw = _exposures(self.page.ledger)
+        self.param.trigger("ran")
+        self.page.param.trigger("ran")
+
+    def show_failure(self, failure: StudioError) -> None:
+        """Put a failure in place of the results, which no longer fit the settings."""
+        self.show(None, failure)
+
+    def _revisit(self) -> None:
+        before = self.settings.values()
+        self.read_link()
+        if self.settings.values() != before:
+            self.run()
+
+    def _evaluate(
+        self, opening: Collection[str] = (), open_all: bool = False, settled: bool = True
+    ) -> Steps[Outcome]:
+        self.request = self.source.request(self.experiment, self.settings, self.backend)
+        if load := self.page.host.precomputed.get(self.request.config_id):
+            return assemble([stored_run(load())], Ledger())
+        return (
+            yield from gate.evaluate([self.request], opening, open_all=open_all, settled=settled)
+        )
+
+    def _compare(self) -> None:
+        if self.pins:
+            steps = gate.evaluate(self.pins)
+            self.page.start(steps, lambda outcome: self.param.update(comparison=outcome))
+
+
+def _exposures(ledger: Ledger) -> tuple[object, ...]:
+    known = len(ledger.exposed.entries), len(ledger.opened_elsewhere)
+    return ledger.notebook, ledger.can_vouch, ledger.damage, known

@@ -1,0 +1,120 @@
+"""Controls for settings, each derived from the setting's one declaration."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import Any
+
+import panel as pn
+import param
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.settings import Several, as_text
+from adaptation_studio.state.experiment import Form
+from adaptation_studio.state.page import Page
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.widgets import Html, Slider, act, box, look, reveal
+
+
+class Fold(pn.viewable.Viewer):
+    """A part that is folded away, and not even built until someone asks for it."""
+
+    def __init__(self, page: Page, title: str, build: Callable[[], Any]) -> None:
+        super().__init__()
+        self._title, self._build, self._is_open = title, build, False
+        self._switch = Html(page, self._button(), {"fold": lambda _: self.toggle()})
+        self._inside = box("stack hidden")
+        self._layout = box("stack fold", self._switch, self._inside)
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def toggle(self) -> None:
+        """Unfold it, or fold it again."""
+        self._is_open = not self._is_open
+        if not self._inside.objects:
+            self._inside.objects = [self._build()]
+        self._switch.text = self._button()
+        reveal(self._inside, self._is_open)
+
+    def _button(self) -> str:
+        return markup.button(self._title, "fold", kind="disclosure", expanded=self._is_open)
+
+
+def controls(page: Page, form: Form, keys: Sequence[str], kind: str = "fields") -> Any:
+    """A control for each key. As "fields", each has its sentence of help under it."""
+    parts = []
+    for key in keys:
+        control = _Control(page, form, key)
+        if kind == "fields":
+            help = Html(page, markup.paragraphs(control.declared.doc, "small"))
+            parts.append(box("field", *control.parts, help))
+        else:
+            parts += control.parts
+    return box(kind, *parts)
+
+
+def on_entry(page: Page, widget: Any, entered: Callable[[Any], object]) -> Callable[..., None]:
+    """Call `entered` with what the user enters. Returns a setter that does not count as entry."""
+    is_ours = False
+
+    def show(value: Any, **others: Any) -> None:
+        nonlocal is_ours
+        is_ours = True
+        try:
+            widget.param.update(value=value, **others)
+        finally:
+            is_ours = False
+
+    def changed(event: Any) -> None:
+        if not is_ours:
+            act(page, entered, event.new)
+
+    widget.param.watch(changed, "value")
+    return show
+
+
+class _Control:
+    """One setting's widget. A value that is refused gets a message, and the old one comes back."""
+
+    def __init__(self, page: Page, form: Form, key: str) -> None:
+        self._form, self._key, self._is_entering = form, key, False
+        self.declared = declared = form.settings.declared()[key]
+        self.parts: list[Any] = []
+        self._is_text = True
+        if getattr(declared, "softbounds", None):
+            span = [*declared.softbounds, declared.step or 1]
+            widget = Slider(title=declared.label, help=declared.doc, span=span, **look())
+            widget.param.watch(lambda _: page.later(lambda: self._enter(widget.value)), "settled")
+        elif isinstance(declared, Several) and isinstance(declared.each, param.Selector):
+            self._is_text = False
+            self.parts.append(Html(page, f'<span class="name">{escape(declared.label)}</span>'))
+            widget = pn.widgets.CheckBoxGroup(options=list(declared.each.objects), **look("checks"))
+        elif isinstance(declared, param.Selector):
+            widget = pn.widgets.Select(
+                label=declared.label, options=list(declared.objects), **look()
+            )
+        else:
+            widget = pn.widgets.TextInput(label=declared.label, **look())
+        self.parts.append(widget)
+        if isinstance(widget, Slider):
+            self._show = on_entry(page, widget, lambda _: self._enter(widget.value, False))
+        else:
+            self._show = on_entry(page, widget, self._enter)
+        form.param.watch(lambda event: self._follow(), "settings")
+        self._follow()
+
+    def _follow(self) -> None:
+        value = getattr(self._form.settings, self._key)
+        if not self._is_entering:
+            self._show(as_text(value) if self._is_text else list(value))
+
+    def _enter(self, value: Any, settled: bool = True) -> None:
+        self._is_entering = True
+        try:
+            self._form.change({self._key: value}, settled)
+        except InputError:
+            self._is_entering = False
+            self._follow()
+            raise
+        finally:
+            self._is_entering = False

@@ -1,0 +1,80 @@
+"""The budget control: play, step, or slide through the numbers of updates."""
+
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.settings import as_text
+from adaptation_studio.state.curves import TaskBench
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.controls import on_entry
+from adaptation_studio.views.components.widgets import Html, Slider, box, look
+
+_PLAY_SECONDS = 0.7
+
+
+class Budget(pn.viewable.Viewer):
+    """It changes what is in view, and no setting, so it tries no new configuration."""
+
+    def __init__(self, bench: TaskBench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._playing: object = None
+        self._buttons = Html(
+            bench.page, actions={"play": self._play, "step": self._step}, kind="inline"
+        )
+        help = "How many updates each line has made on the support points."
+        self._slider = Slider(title="Updates", help=help, **look())
+        self._show = on_entry(bench.page, self._slider, self._slide)
+        bench.param.watch(lambda *_: self._follow(), ["ran", "wanted_updates"])
+        bench.page.param.watch(lambda event: self._stop(), "visited")
+        self._layout = box("budget", self._buttons, self._slider)
+        self._follow()
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def _follow(self) -> None:
+        self._slider.stops = [str(budget) for budget in self._bench.settings.budgets]
+        self._show(str(self._bench.updates))
+        label, kind = ("Pause", "primary pause") if self._playing else ("Play", "primary play")
+        self._buttons.text = markup.row(
+            markup.button(label, "play", kind=kind), markup.button("Step", "step")
+        )
+
+    def _slide(self, text: str) -> None:
+        self._playing = None
+        if text.strip() not in self._slider.stops:
+            self._follow()
+            budgets = as_text(self._bench.settings.budgets)
+            raise InputError(
+                f"Updates must be one of the budgets: {budgets}. More settings has them."
+            )
+        self._bench.look(wanted_updates=int(text))
+
+    def _later_budgets(self) -> list[int]:
+        return [budget for budget in self._bench.settings.budgets if budget > self._bench.updates]
+
+    def _step(self, _: str) -> None:
+        self._stop()
+        self._bench.look(wanted_updates=[*self._later_budgets(), 0][0])
+
+    def _stop(self) -> None:
+        self._playing = None
+        self._follow()
+
+    def _play(self, _: str) -> None:
+        self._playing = None if self._playing else object()
+        if self._playing:
+            self._advance(self._playing, 0)
+        self._follow()
+
+    def _advance(self, playing: object, updates: int) -> None:
+        if playing is not self._playing:
+            return
+        self._bench.look(wanted_updates=updates)
+        if later := self._later_budgets():
+            self._bench.page.later(lambda: self._advance(playing, later[0]), _PLAY_SECONDS)
+        else:
+            self._stop()

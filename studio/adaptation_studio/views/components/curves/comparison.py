@@ -1,0 +1,72 @@
+"""Pinned runs, side by side."""
+
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.tables.markup import table_html
+from adaptation_core.base.tables.table import select
+from adaptation_studio.state.curves import TaskBench
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.results import Exports
+from adaptation_studio.views.components.widgets import Html, box, look
+
+_HEADERS = {"initialization": "Start", "query_mse": "Error", "query_mse_original": "In your units"}
+_LEAD = (
+    "Pin a run, change a setting, and pin again. Every configuration that you try on an opened "
+    "task is counted in the claim."
+)
+
+
+class Comparison(pn.viewable.Viewer):
+    """The stacked table, for the task and the budget in view. Its export has every row."""
+
+    def __init__(self, bench: TaskBench) -> None:
+        super().__init__()
+        self._bench, page = bench, bench.page
+        self._label = pn.widgets.TextInput(label="Label (optional)", max_length=60, **look("short"))
+        buttons = markup.row(
+            markup.button("Pin this run", "pin", kind="primary"),
+            markup.button("Clear pins", "clear"),
+        )
+        actions = {"pin": self._pin, "clear": lambda _: bench.clear_pins()}
+        self._table, self._exports = Html(page), Exports(page, "of the comparison")
+        bench.param.watch(lambda *_: self._draw(), ["comparison", "wanted", "wanted_updates"])
+        self._layout = box(
+            "stack",
+            Html(page, markup.paragraphs(_LEAD, "lead")),
+            box("line", self._label, Html(page, buttons, actions, "inline")),
+            self._table,
+            self._exports,
+        )
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def _pin(self, _: str) -> None:
+        self._bench.pin(self._label.value_input.strip())
+        self._label.param.update(value="", value_input="")
+
+    def _draw(self) -> None:
+        outcome, task = self._bench.comparison, self._bench.task
+        self._exports.show(outcome)
+        if outcome is None or task is None:
+            self._table.text = ""
+            return
+        rows = outcome.table.where(task=task.name, updates=self._bench.updates)
+        wanted = [
+            "label",
+            *outcome.request.settings.declared(),
+            "task",
+            "initialization",
+            "updates",
+        ]
+        wanted += [
+            "query_mse",
+            *["query_mse_original"] * ("scale" in wanted),
+            "comparable",
+            "config_id",
+        ]
+        shown = select(rows, *(name for name in wanted if name in rows.columns))
+        own = [note for note in outcome.notices if "compar" in note]
+        self._table.text = table_html(shown, "Pinned runs", headers=_HEADERS) + markup.notes(own)

@@ -1,0 +1,82 @@
+"""Held-out tasks as cards. A sealed one shows its name, family and size, and what opening costs."""
+
+from collections.abc import Callable, Mapping
+from html import escape
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.wording import plural
+from adaptation_studio.state.curves import TaskBench
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.widgets import Html
+
+COST = "Opening shows its results, and makes it development evidence for good."
+_MOST_CARDS = 8
+_LEAD = (
+    "The starts never trained on these. While a task is sealed it is a fair test. Once you have "
+    "seen it, it can steer your choices, so from then on it counts as development evidence."
+)
+
+
+class HeldOut(pn.viewable.Viewer):
+    """`shown` is called when a task has come into view."""
+
+    def __init__(self, bench: TaskBench, shown: Callable[[], None]) -> None:
+        super().__init__()
+        self._bench, self._shown = bench, shown
+        actions = {
+            "open": self._open,
+            "show": self._show,
+            "open-all": lambda _: bench.open((), shown),
+        }
+        self._html = Html(bench.page, actions=actions, kind="section")
+        bench.param.watch(lambda *_: self._draw(), ["ran", "wanted"])
+
+    def __panel__(self) -> Any:
+        return self._html
+
+    def _open(self, name: str) -> None:
+        self._bench.open([name], lambda: self._show(name))
+
+    def _show(self, name: str) -> None:
+        self._bench.look(wanted=name)
+        self._shown()
+
+    def _draw(self) -> None:
+        bench = self._bench
+        statuses = bench.statuses() if bench.outcome else None
+        tasks = list(statuses.where(split="held-out").rows()) if statuses else []
+        if not tasks:
+            self._html.text = ""
+            return
+        cards = tasks[:_MOST_CARDS]
+        cards = [task for task in tasks[_MOST_CARDS:] if task["task"] == bench.wanted] + cards
+        text = markup.heading("Held-out tasks", _LEAD)
+        text += f'<ul class="cards">{"".join(map(self._card, cards[:_MOST_CARDS]))}</ul>'
+        closed = sum(task["evidence"] != "development" for task in tasks)
+        if bench.source.sheet is not None and closed > 1:
+            rest = "Pick any other in the list of tasks above. " * (len(tasks) > _MOST_CARDS)
+            note = f"{rest}A study in the Evidence tab can test all the sealed ones at once."
+            text += markup.row(
+                markup.button(f"Open all {closed:,} sealed tasks, for good", "open-all"),
+                f'<span class="small">{note}</span>',
+            )
+        self._html.text = text
+
+    def _card(self, task: Mapping[str, Any]) -> str:
+        name = task["task"]
+        if task["evidence"] == "development":
+            words = f"No longer a fair test: {task['reason']}."
+            action = markup.button(f"Show {name}", "show", name, key=name)
+        else:
+            words = COST
+            if task["fingerprint"] in self._bench.page.ledger.opened_elsewhere:
+                words = f"Already opened on this device, in another notebook. {COST}"
+            action = markup.button(f"Open {name}", "open", name, "primary", key=name)
+        marked = " wanted" * (name == self._bench.wanted)
+        return (
+            f'<li class="task {task["evidence"]}{marked}"><h3>{escape(name)}</h3>'
+            f'<p class="small">{markup.badge(task["evidence"])} {task["family"]}, '
+            f"{plural(task['rows'], 'row')}</p>{markup.paragraphs(words, 'small')}{action}</li>"
+        )

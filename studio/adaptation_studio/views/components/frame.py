@@ -1,0 +1,129 @@
+"""What surrounds the tabs: the header with its status chip, notices, progress and errors."""
+
+from collections.abc import Callable
+from html import escape
+from typing import Any
+
+from adaptation_core.evidence.ledger.ledger import ledger_notices
+from adaptation_core.evidence.ledger.timeline import standing
+from adaptation_studio import links
+from adaptation_studio.state.page import Page
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.widgets import Html
+
+
+def header(page: Page) -> Html:
+    """The title, and the state of the evidence, always in view."""
+    has_tab = "evidence" in page.course.tabs
+    html = Html(page, actions={"evidence": lambda _: show_tab(page, "evidence")}, kind="header")
+
+    def draw(*_: object) -> None:
+        status = _status(page)
+        chip = f'<span class="status">{escape(status)}</span>'
+        if has_tab:
+            chip = markup.button(status, "evidence", kind="status", label=f"Status: {status}")
+        html.text = f"<h1>{escape(page.course.title)}</h1>{chip}"
+
+    page.param.watch(draw, ["recorded", "link", "ran"])
+    draw()
+    return html
+
+
+def navigation(page: Page, lessons: Callable[[], None] | None) -> Html:
+    """The tabs, and the tools that belong to no tab."""
+    actions = {
+        "tab": lambda tab: show_tab(page, tab),
+        "lessons": lambda _: lessons and lessons(),
+        "technical": lambda _: page.set_link({"technical": None if page.technical else 1}),
+        "theme": lambda _: page.send("theme"),
+        "share": lambda _: _share(page),
+    }
+    html = Html(page, actions=actions, kind="navigation")
+
+    def draw(*_: object) -> None:
+        tabs = "".join(
+            markup.button(links.TABS[tab], "tab", tab, "tab", selected=tab == page.tab).replace(
+                "<button", f'<button role="tab" tabindex="{0 if tab == page.tab else -1}"'
+            )
+            for tab in page.course.tabs
+        )
+        tools = [
+            markup.button("Guided lessons", "lessons", kind="quiet strong") if lessons else "",
+            markup.button("Equations", "technical", kind="quiet", pressed=page.technical),
+            markup.button("Dark", "theme", kind="quiet", pressed=page.dark),
+            markup.button("Share", "share", kind="quiet"),
+        ]
+        html.text = f'<div role="tablist" aria-label="Views">{tabs}</div>{markup.row(*tools)}'
+
+    page.param.watch(draw, ["link", "dark"])
+    draw()
+    return html
+
+
+def introduction(page: Page, tab: str, text: str) -> Html:
+    """A tab's opening words, which make room for a guided lesson."""
+    html = Html(page)
+
+    def draw(*_: object) -> None:
+        words = "" if "lesson" in page.link else markup.paragraphs(text, "intro")
+        html.text = f'<h2 class="unseen">{links.TABS[tab]}</h2>{words}'
+
+    page.param.watch(draw, "link")
+    draw()
+    return html
+
+
+def notices(page: Page) -> Html:
+    """What was wrong with the link or the course file, and with the ledger."""
+    html = Html(page)
+
+    def draw(*_: object) -> None:
+        html.text = markup.notes([*page.problems, *ledger_notices(page.ledger)])
+
+    page.param.watch(draw, ["problems", "recorded"])
+    draw()
+    return html
+
+
+def floating(page: Page) -> list[Any]:
+    """The last error, and the progress of long work, over the foot of the window."""
+    error = Html(page, actions={"dismiss": lambda _: None}, kind="across")
+    meter = Html(page, kind="meter")
+    # The button is apart from the meter, whose redraws would take it from under the pointer.
+    cancel = Html(page, actions={"cancel": lambda _: page.cancel()}, kind="inline stop")
+
+    def draw(*_: object) -> None:
+        dismiss = markup.button("Dismiss", "dismiss")
+        error.text = f'<div class="toast">{markup.alert(page.error)}{dismiss}</div>' * bool(
+            page.error
+        )
+        step = page.progress
+        cancel.text = markup.button("Cancel", "cancel") if step else ""
+        bar = f'<progress value="{step.done}" max="{step.total}"></progress>' if step else ""
+        meter.text = f"<label>{escape(step.label)}{bar}</label>" if step else ""
+
+    page.param.watch(draw, ["error", "progress"])
+    draw()
+    return [error, meter, cancel]
+
+
+def show_tab(page: Page, tab: str) -> None:
+    """Go to a tab, whose results may have been overtaken while it was out of view."""
+    page.set_link({"tab": None if tab == page.course.tabs[0] else tab})
+    page.refresh()
+
+
+def _status(page: Page) -> str:
+    own = page.watched if page.watched and not page.watched.failure else None
+    if page.tab == "data" and own and own.request:
+        return standing(own.request, page.ledger)
+    request = page.lesson.request or page.lesson.source.request("curves", page.lesson.settings)
+    return "Lesson: " * bool(page.watched) + standing(request, page.ledger)
+
+
+def _share(page: Page) -> None:
+    shared = {key: text for key, text in page.link.items() if key != "predicted"}
+    note = "A link sets the controls. It never opens a task, and holds none of your data."
+    if not page.host.is_static:
+        note += " This address works on this computer only: build the static site to publish it."
+    page.send("share", query=links.write_link(shared), note=note)

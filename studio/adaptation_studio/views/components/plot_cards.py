@@ -1,0 +1,132 @@
+"""A chart on the page: its title, figure, legend, plain words, table and saved image."""
+
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.tables.markup import table_html
+from adaptation_core.base.tables.table import take
+from adaptation_core.charts import symbols
+from adaptation_core.charts.chart import Cells, Chart, ColourScale, Points
+from adaptation_core.charts.ticks import clipped_note, legend
+from adaptation_core.evidence.result import Outcome
+from adaptation_studio.state.page import Page
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.figure import Figure
+from adaptation_studio.views.components.widgets import Html, act, box, look, reveal
+
+_LINE_BOX, _DOT_BOX = 'width="26" height="14"', 'width="12" height="14" viewBox="7 0 12 14"'
+
+Picked = Callable[[Mapping[str, Any]], object]
+
+
+class PlotCards(pn.viewable.Viewer):
+    """A grid of cards, which grows as more charts need one. `picked` gets a clicked cell's row."""
+
+    def __init__(self, page: Page, picked: Picked | None = None, ready: int = 0) -> None:
+        super().__init__()
+        self._page, self._picked = page, picked
+        self._cards = [_Card(page, picked) for _ in range(ready)]
+        self._layout = box("plots of-0", *(card.layout for card in self._cards))
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def show(self, outcome: Outcome | None, charts: Sequence[Chart] = ()) -> None:
+        """Show these charts of the outcome, and no others."""
+        if (missing := len(charts) - len(self._cards)) > 0:
+            self._cards += [_Card(self._page, self._picked) for _ in range(missing)]
+        for place, card in enumerate(self._cards):
+            if outcome and place < len(charts):
+                card.show(outcome, charts[place])
+            reveal(card.layout, place < len(charts))
+        if missing > 0:
+            self._layout.objects = [card.layout for card in self._cards]
+        self._layout.css_classes = ["box", "plots", f"of-{len(charts)}"]
+
+
+class _Card:
+    def __init__(self, page: Page, picked: Picked | None) -> None:
+        self._page, self._has_table = page, False
+
+        def pick(place: int) -> None:
+            if picked:
+                act(page, picked, next(take(self._chart.table, [place]).rows()))
+
+        self._figure = Figure(pick if picked else None)
+        self._title = Html(page)
+        self._words = Html(page, actions={"table": self._toggle_table, "save": self._save})
+        drawn = pn.pane.Bokeh(self._figure.plot, **look("figure"))
+        self.layout = box("card", self._title, drawn, self._words)
+        page.param.watch(lambda event: self._repaint(), "dark")
+
+    def _repaint(self) -> None:
+        if hasattr(self, "_chart"):
+            self._figure.show(self._chart, self._page.dark)
+
+    def show(self, outcome: Outcome, chart: Chart) -> None:
+        self._outcome, self._chart = outcome, chart
+        self._figure.show(chart, self._page.dark)
+        self._title.text = f'<h3 class="plot-title">{escape(chart.title)}</h3>'
+        self._describe()
+
+    def _describe(self) -> None:
+        chart = self._chart
+        tools = [
+            markup.button(
+                "Table",
+                "table",
+                "",
+                "quiet",
+                expanded=self._has_table,
+                label=f"Table of {chart.title}",
+            ),
+            *(
+                markup.button(
+                    form, "save", form.lower(), "quiet", label=f"Save {chart.title} as {form}"
+                )
+                for form in ("PNG", "SVG")
+            ),
+        ]
+        count = f'<span class="count">{clipped_note(chart)}</span>' if chart.clipped else ""
+        self._words.text = (
+            (_scale(chart.scale) if chart.scale else "")
+            + _legend(chart)
+            + markup.paragraphs(chart.summary, "summary")
+            + markup.row(*tools, count)
+            + (
+                table_html(chart.table, f"Numbers of {chart.title}", 1100)
+                if self._has_table
+                else ""
+            )
+        )
+
+    def _toggle_table(self, _: str) -> None:
+        self._has_table = not self._has_table
+        self._describe()
+
+    def _save(self, form: str) -> None:
+        from adaptation_studio.state.exports import export_image
+
+        export_image(self._page, self._outcome, self._chart, form)
+
+
+def _legend(chart: Chart) -> str:
+    keys = "".join(
+        f'<li><svg {_DOT_BOX if isinstance(mark, Points) else _LINE_BOX} aria-hidden="true">'
+        f"{symbols.key(mark)}</svg>{escape(mark.label)}</li>"
+        for mark in legend(chart)
+        if not isinstance(mark, Cells)
+    )
+    return f'<ul class="legend">{keys}</ul>' if keys else ""
+
+
+def _scale(scale: ColourScale) -> str:
+    swatches = "".join(f'<i style="background:{colour}"></i>' for colour in scale.colours)
+    labels = "".join(f"<span>{escape(label)}</span>" for label in scale.ticks)
+    return (
+        f'<div class="scale"><div>{swatches}</div><div>{labels}</div>'
+        f"<p>{escape(scale.label)}</p></div>"
+    )

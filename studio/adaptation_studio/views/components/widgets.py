@@ -1,0 +1,140 @@
+"""The few widgets that Panel lacks: each is a native control, so keyboards and readers know it."""
+
+import base64
+from collections.abc import Callable, Mapping
+from importlib import resources
+from typing import Any
+
+import panel as pn
+import param
+from panel.custom import JSComponent
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import quote
+from adaptation_studio.state.page import Page
+
+STYLESHEET = "assets/studio.css"
+
+
+def look(*classes: str) -> dict[str, Any]:
+    """The options that hand a component's layout and look to the stylesheet."""
+    return {
+        "css_classes": list(classes),
+        "stylesheets": [STYLESHEET],
+        "margin": 0,
+        "sizing_mode": "stretch_width",
+    }
+
+
+def box(kind: str, *parts: Any) -> Any:
+    """A container, which the stylesheet lays out by its kind."""
+    return pn.Column(*parts, **look("box", *kind.split()))
+
+
+def reveal(part: Any, is_shown: object) -> None:
+    """Show or hide a component without building it again."""
+    classes = [name for name in part.css_classes if name != "hidden"]
+    part.css_classes = classes if is_shown else [*classes, "hidden"]
+
+
+def act(page: Page, action: Callable[..., object], *arguments: Any) -> None:
+    """Do what the user asked for, and clear the message about what they did before."""
+
+    def begin() -> None:
+        page.error = ""
+        action(*arguments)
+
+    page.later(begin)
+
+
+def _script(name: str) -> str:
+    return (resources.files("adaptation_studio") / "assets" / name).read_text(encoding="utf-8")
+
+
+class Html(JSComponent):
+    """Markup, with all users' text escaped by its maker. `actions` handle its buttons."""
+
+    text = param.String("")
+    live = param.Boolean(False, doc="Whether a screen reader announces changes.")
+    reveals = param.Integer(0, doc="Counts the requests to scroll it into view.")
+
+    _esm = _script("html.js")
+
+    def __init__(
+        self,
+        page: Page,
+        text: str = "",
+        actions: Mapping[str, Callable[[str], object]] | None = None,
+        kind: str = "",
+        live: bool = False,
+    ) -> None:
+        super().__init__(text=text, live=live, **look(*kind.split()))
+        self._page, self._actions = page, actions or {}
+
+    def _handle_msg(self, message: Any) -> None:
+        act(self._page, self._actions[message["action"]], message["value"])
+
+
+class Slider(JSComponent):
+    """`value` is text, as `--set` takes it. `settled` counts the times that it came to rest."""
+
+    title = param.String("")
+    help = param.String("")
+    value = param.String("")
+    settled = param.Integer(0)
+    span = param.List([0, 1, 1], doc="The lowest value, the highest and the step.")
+    stops = param.List([])
+
+    _esm = _script("slider.js")
+    _debounce = 1  # Panel would wait 50 ms before every redraw.
+
+
+class Upload(JSComponent):
+    """Calls `received` with a file's name and bytes."""
+
+    title = param.String("")
+    limit = param.Integer(0)
+    handled = param.Integer(0, doc="Counts the files dealt with, which ends the word Reading.")
+
+    _esm = _script("upload.js")
+
+    def __init__(
+        self, page: Page, received: Callable[[str, bytes], object], **options: Any
+    ) -> None:
+        super().__init__(**options, **look("inline"))
+        self._page, self._received = page, received
+
+    def _handle_msg(self, message: Any) -> None:
+        act(self._page, self._deliver, message)
+
+    def _deliver(self, message: Mapping[str, str]) -> None:
+        name = quote(message["name"], 80)
+        self._page.later(lambda: self.param.update(handled=self.handled + 1))
+        if message.get("fault") == "size":
+            megabytes = round(self.limit / 10**6, -1)  # A limit may count its megabytes in binary.
+            raise InputError(f"{name} is larger than the limit of {megabytes:g} MB.")
+        if "fault" in message:
+            raise InputError(f"The browser could not read {name}.")
+        self._received(message["name"], base64.b64decode(message["content"]))
+
+
+class Bridge(JSComponent):
+    """Keeps the address and the theme in step with the page, and passes on its requests."""
+
+    title = param.String("")
+    query = param.String("")
+    dark = param.Boolean(False)
+
+    _esm = _script("bridge.js")
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(title=page.course.title, **look("hidden"))
+        self._page = page
+        page.param.watch(lambda event: self._send_msg(event.new), "outbox")
+        self.param.watch(lambda _: page.later(lambda: page.param.update(dark=self.dark)), "dark")
+
+    def _handle_msg(self, message: Any) -> None:
+        if message["action"] == "hello":
+            self._page.later(lambda: self._page.send("ready"))
+        else:
+            self._page.later(self._page.refresh)

@@ -1,0 +1,227 @@
+"""The Your data tab: choose a file, check how it was read, then use the same views."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.tables.markup import table_html
+from adaptation_core.base.tables.table import select
+from adaptation_core.base.wording import plural
+from adaptation_core.datasets.examples import example_stream, example_tasks
+from adaptation_core.datasets.measured import SplitSettings
+from adaptation_core.datasets.readers.columns import PURPOSES, Columns, guess_columns
+from adaptation_core.datasets.readers.limits import MAX_BYTES
+from adaptation_core.datasets.readers.reader import read_sheet, reading
+from adaptation_core.datasets.readers.sheet import Sheet
+from adaptation_core.experiments.sweeps import Source
+from adaptation_studio.state.curves import DataBench
+from adaptation_studio.state.jobs import Job
+from adaptation_studio.state.page import Page
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.controls import Fold, controls, on_entry
+from adaptation_studio.views.components.curves.view import Curves
+from adaptation_studio.views.components.frame import introduction
+from adaptation_studio.views.components.widgets import Html, Upload, box, look, reveal
+from adaptation_studio.views.data.stream import StreamView
+
+_JOBS = {"calibration": "Many sensors", "stream": "One sensor over time"}
+_EXAMPLES = {"calibration": example_tasks, "stream": example_stream}
+_PURPOSES = {
+    "task": "Task (sensor)",
+    "x": "x (reading)",
+    "y": "y (reference)",
+    "time": "Time",
+    "group": "Group",
+    "split": "Split",
+    "role": "Role",
+}
+_SPELLINGS = {
+    "decimal": ("Decimal mark", ["auto", "point", "comma"]),
+    "dates": ("Date order", ["auto", "day-first", "month-first"]),
+}
+_INTRODUCTION = (
+    "Bring a table with one measurement in each row. With many sensors, see how many readings and "
+    "updates a new one needs. With one sensor's long record, see how much history to keep."
+)
+
+
+class DataTab(pn.viewable.Viewer):
+    """The preview shows names and counts, and no measured value."""
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page, self._job, self._name = page, "calibration", ""
+        self._sheet: Sheet | None = None
+        self._reading: Job | None = None
+        self._columns = Columns()
+        self._benches = {"calibration": page.data, "stream": DataBench(page, "stream", "stream")}
+        self._results = {job: box("stack hidden") for job in _JOBS}
+        self._splits = {
+            "calibration": Fold(page, "Split and support", self._split_controls),
+            "stream": controls(page, self._benches["stream"], ["period", "windows"]),
+        }
+        self._file = Html(page, actions={"job": self._switch_job}, live=True)
+        self._preview = Html(page, actions={"compute": self._compute})
+        self._mapping = box("fields narrow")
+        self._setters = self._column_controls()
+        self._split_boxes = {job: box("stack", part) for job, part in self._splits.items()}
+        self._check = box(
+            "stack panel hidden",
+            self._file,
+            self._mapping,
+            *self._split_boxes.values(),
+            self._preview,
+        )
+        for bench in self._benches.values():
+            bench.param.watch(lambda event: self._draw_preview(), "ran")
+        self._layout = box("stack", *self._opening(), self._check, *self._results.values())
+        # Figures are slow to build in a browser, so that happens while the user looks for a file.
+        page.later(lambda: self._prepare("calibration"), 0.1)
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def _opening(self) -> list[Any]:
+        page = self._page
+        place = "Your file never leaves this browser: all the computing happens on this device."
+        if not page.host.is_static:
+            place = "Your file goes to the studio on this computer, and no further."
+        upload = Upload(
+            page, self._read, title="Choose or drop a file: CSV, TSV or xlsx", limit=MAX_BYTES
+        )
+        examples = "".join(
+            markup.row(
+                markup.button(f"Try {title.lower()}", "example", job),
+                markup.button(
+                    "Download as a template",
+                    "template",
+                    job,
+                    "quiet",
+                    label=f"Download as a template: {title.lower()}",
+                ),
+            )
+            for job, title in _JOBS.items()
+        )
+        actions = {"example": self._load_example, "template": self._download_example}
+        return [
+            introduction(page, "data", _INTRODUCTION),
+            box(
+                "columns",
+                box(
+                    "stack", upload, Html(page, markup.paragraphs(f"{place} Up to 50 MB.", "small"))
+                ),
+                Html(page, markup.heading("Or a synthetic example", level=3) + examples, actions),
+            ),
+        ]
+
+    def _column_controls(self) -> dict[str, Any]:
+        widgets = {
+            key: pn.widgets.Select(label=label, **look()) for key, label in _PURPOSES.items()
+        }
+        for key, (label, options) in _SPELLINGS.items():
+            widgets[key] = pn.widgets.Select(label=label, options=options, **look())
+        widgets["missing"] = pn.widgets.TextInput(
+            label="Missing marker", placeholder="such as -200", **look()
+        )
+        self._mapping.objects, self._widgets = list(widgets.values()), widgets
+        return {
+            key: on_entry(self._page, widget, partial(self._map, key))
+            for key, widget in widgets.items()
+        }
+
+    def _split_controls(self) -> Any:
+        return controls(self._page, self._page.data, list(SplitSettings.declared()))
+
+    def _load_example(self, job: str) -> None:
+        self._stop_reading()
+        self._load(f"The synthetic example of {_JOBS[job].lower()}", read_sheet(_EXAMPLES[job]()))
+        self._compute()
+
+    def _download_example(self, job: str) -> None:
+        from adaptation_studio.state.exports import download
+
+        download(self._page, f"synthetic-{job}.csv", _EXAMPLES[job]())
+
+    def _read(self, name: str, content: bytes) -> None:
+        self._stop_reading()
+        self._reading = self._page.start(reading(content), partial(self._load, name))
+
+    def _stop_reading(self) -> None:
+        if self._reading:
+            self._reading.drop()
+
+    def _load(self, name: str, sheet: Sheet) -> None:
+        if self._sheet is not None and self._sheet.headers != sheet.headers:
+            self._page.data.settings = self._page.data.settings.changed(held_out=[])
+            self._page.data.write_link()
+        if self._sheet is None or self._sheet.headers != sheet.headers:
+            # What the controls show is what is used, whatever a column is named.
+            self._columns = replace(guess_columns(sheet), ignore=PURPOSES)
+            self._job = "stream" if self._columns.time and not self._columns.task else "calibration"
+        self._sheet, self._name = sheet, name
+        self._preview.text = markup.notes(["Checking the columns…"], "small")
+        options = {"(none)": "", **{header: header for header in sheet.headers}}
+        for key, show in self._setters.items():
+            value = getattr(self._columns, key)
+            if key in _PURPOSES:
+                show(value, options=options)
+            else:
+                show(" ".join(value) if key == "missing" else value)
+        self._choose_job(self._job)
+
+    def _map(self, key: str, text: str) -> None:
+        value: Any = tuple(text.split()) if key == "missing" else text
+        self._columns = replace(self._columns, **{key: value})
+        self._choose_job(self._job)
+
+    def _switch_job(self, job: str) -> None:
+        if job != self._job:
+            self._choose_job(job)
+
+    def _choose_job(self, job: str) -> None:
+        self._job, rows = job, len(self._sheet or ())
+        self._file.text = markup.heading(
+            "Check how the file was read",
+            f"{self._name} has {plural(rows, 'row')}. The columns are a guess.",
+        ) + markup.choices("It holds", "job", _JOBS, job)
+        for key in ("task", "group", "split", "role"):
+            reveal(self._widgets[key], job == "calibration")
+        for key, bench in self._benches.items():
+            reveal(self._split_boxes[key], key == job)
+            reveal(self._results[key], False)
+            bench.load(Source(sheet=self._sheet, columns=self._columns) if key == job else Source())
+        reveal(self._check, True)
+
+    def _draw_preview(self) -> None:
+        bench = self._benches[self._job]
+        text = markup.notes(bench.request.data.notices if bench.request else (), "fact")
+        if bench.failure and not bench.is_active:
+            text = markup.alert(bench.failure)
+        elif not bench.is_active and (statuses := bench.statuses()):
+            shown = select(statuses, "task", "split", "evidence", "rows", "reason")
+            text += table_html(shown, "The split", 100) + markup.row(
+                markup.button("Use this split", "compute", kind="primary"),
+                '<span class="small">Learning from the training part exposes it for good. '
+                "The held-out part stays sealed.</span>",
+            )
+        self._preview.text = text
+
+    def _prepare(self, job: str) -> None:
+        bench, results = self._benches[job], self._results[job]
+        if not results.objects:
+            keys = [key for key in bench.settings.declared() if key not in SplitSettings.declared()]
+            results.objects = [StreamView(bench) if job == "stream" else Curves(bench, keys)]
+
+    def _compute(self, _: str = "") -> None:
+        bench, results = self._benches[self._job], self._results[self._job]
+        self._prepare(self._job)
+        reveal(results, True)
+        bench.activate()
+        self._preview.reveals += 1
+
+
+def build(page: Page) -> Any:
+    """The tab."""
+    return DataTab(page)

@@ -1,0 +1,100 @@
+"""Keeping the ledger: saving it, importing or restoring one, and a browser's named notebooks."""
+
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.errors import InputError, StudioError
+from adaptation_core.evidence.ledger import transfer
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_studio.state.exports import download
+from adaptation_studio.state.page import Page
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.widgets import Html, Upload, box, look
+
+_LONGEST_NAME = 60
+_LARGEST_UPLOAD = 100_000_000
+_SHARED = (
+    "On a shared computer, start a notebook of your own. It has its own ledger, and still says "
+    "which tasks were opened on this device before. Save it to carry on somewhere else."
+)
+_SINGLE = "Importing a ledger adds what was opened in it, and removes nothing."
+
+
+class Notebooks(pn.viewable.Viewer):
+    """There is no way here to delete a notebook, or to seal a task again."""
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page, self._notebooks = page, page.host.notebooks
+        actions = {"switch": self._switch, "save": self._save, "recover": self._recover}
+        self._words, self._done = Html(page, actions=actions), Html(page, live=True)
+        title = "Restore a saved notebook" if self._notebooks else "Import a ledger"
+        parts = [
+            self._words,
+            Upload(page, self._import, title=title, limit=_LARGEST_UPLOAD),
+            self._done,
+        ]
+        if self._notebooks:
+            name = pn.widgets.TextInput(
+                label="New notebook's name", max_length=_LONGEST_NAME, **look("short")
+            )
+            start = {"start": lambda _: self._switch(name.value_input)}
+            parts.insert(
+                1,
+                box(
+                    "line",
+                    name,
+                    Html(page, markup.button("Start notebook", "start"), start, "inline"),
+                ),
+            )
+        self._layout = box("stack", *parts)
+        page.param.watch(lambda event: self._draw(), "recorded")
+        self._draw()
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def _draw(self) -> None:
+        ledger, noun = self._page.ledger, "notebook" if self._notebooks else "ledger"
+        text = markup.heading(f"Your {noun}", _SHARED if self._notebooks else _SINGLE)
+        if self._notebooks:
+            names = dict.fromkeys([*self._notebooks.names(), ledger.notebook])
+            text += markup.choices(
+                "Notebook", "switch", {name: name for name in names}, ledger.notebook
+            )
+        recover = markup.button("Recover", "recover", kind="primary") if ledger.damage else ""
+        self._words.text = text + markup.row(markup.button(f"Save the {noun}", "save"), recover)
+
+    def _switch(self, name: str) -> None:
+        if not (name := " ".join(name.split())[:_LONGEST_NAME]):
+            raise InputError("Give the notebook a name.")
+        if self._notebooks:
+            self._notebooks.switch(name)
+            self._page.refresh()
+
+    def _save(self, _: str) -> None:
+        ledger = self._page.ledger
+        download(self._page, f"{ledger.notebook or 'ledger'}.jsonl", transfer.ledger_text(ledger))
+
+    def _import(self, name: str, content: bytes) -> None:
+        other = transfer.read_ledger(content)
+        plan = transfer.import_plan(other)
+        if self._notebooks:
+            plan = transfer.restore_plan(other)
+            if notebook := transfer.started_as(other)[:_LONGEST_NAME]:
+                self._notebooks.switch(notebook)
+        self._page.host.store.commit(
+            plan, self._page.guarded(lambda reply: self._stored(reply, f"Took in {name}."))
+        )
+
+    def _recover(self, _: str) -> None:
+        self._page.host.store.recover(
+            self._page.guarded(lambda reply: self._stored(reply, "Recovered."))
+        )
+
+    def _stored(self, reply: Ledger | StudioError, message: str) -> None:
+        if isinstance(reply, StudioError):
+            raise reply
+        self._done.text = markup.notes([message], "fact")
+        self._page.refresh()

@@ -1,0 +1,124 @@
+"""Predeclared studies: declare a plan, run it once, and read its report."""
+
+from html import escape
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.tables.markup import table_html
+from adaptation_core.base.tables.table import select
+from adaptation_core.evidence.ledger.ledger import ledger_notices
+from adaptation_core.evidence.result import Outcome
+from adaptation_core.studies import running as studies
+from adaptation_core.studies.comparison import FAMILY_STUDY, charts
+from adaptation_core.studies.plans import FamilyPlan, FilePlan
+from adaptation_core.studies.verdict import FEWEST_UNITS, list_studies
+from adaptation_studio.state.experiment import Form
+from adaptation_studio.state.page import Page
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.controls import Fold, controls
+from adaptation_studio.views.components.plot_cards import PlotCards
+from adaptation_studio.views.components.results import Exports
+from adaptation_studio.views.components.widgets import Html, box
+
+_COMPARISON = ("first", "second", "budget", "repeats", "diverged_error")
+_FAMILY = ("tasks", "slope", "intercept", "curvature", "noise")
+_SUMMARY = (*FAMILY_STUDY.shown, "diverged_runs")
+_LEAD = (
+    "The way to a claim beyond the opened tasks. Declare the plan first: new tasks, and the one "
+    "comparison that counts. The seed is drawn only as the study starts, it runs once, and every "
+    f"run is reported. With at least {FEWEST_UNITS} independent tasks the result is confirmatory."
+)
+
+
+class Studies(pn.viewable.Viewer):
+    """A plan freezes the settings that the Adapt tab, or Your data, has at that moment."""
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page, self._form = page, Form(settings=FamilyPlan())
+        self._list = Html(page, actions={"declare": self._declare, "run": self._run})
+        self._numbers, self._plot = Html(page, live=True), PlotCards(page)
+        self._exports = Exports(page, "of the study")
+        self._layout = box(
+            "stack section",
+            Html(page, markup.heading("Studies", _LEAD)),
+            Fold(
+                page, "Change the plan", lambda: controls(page, self._form, _COMPARISON + _FAMILY)
+            ),
+            self._list,
+            box("columns", self._plot, self._numbers),
+            self._exports,
+        )
+        self._form.param.watch(lambda event: self._draw(), "settings")
+        page.param.watch(lambda *_: self._draw(), ["recorded", "link"])
+        self._notebook = page.ledger.notebook
+        self._draw()
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def _declare(self, kind: str) -> None:
+        bench = self._page.data if kind == "file" else self._page.lesson
+        if kind == "file" and (bench.source.sheet is None or bench.request is None):
+            raise InputError("Choose a file of many sensors in Your data first.")
+        known = (FilePlan if kind == "file" else FamilyPlan).declared()
+        values = {key: value for key, value in bench.settings.values().items() if key in known}
+        values |= {
+            key: getattr(self._form.settings, key) for key in _COMPARISON + _FAMILY if key in known
+        }
+        self._page.start(studies.declare(bench.source, values))
+
+    def _run(self, name: str) -> None:
+        self._page.start(studies.run_study(name, self._page.data.source.sheet), self._report)
+
+    def _draw(self) -> None:
+        if self._notebook != self._page.ledger.notebook:
+            self._notebook = self._page.ledger.notebook
+            self._report(None)
+        plan = self._form.settings
+        text = markup.paragraphs(
+            f"The plan: {plan.first} against {plan.second} at a budget of {plan.budget:,}, with "
+            f"{plan.repeats:,} repeats of each task."
+        )
+        if self._page.watched and plan.second == "zero":
+            hint = "On your own sensors the start to beat is pooled: change the plan first."
+            text += markup.notes([hint])
+        buttons = [
+            markup.button(f"Declare it for {plan.tasks:,} new synthetic tasks", "declare", "family")
+        ]
+        if "data" in self._page.course.tabs:
+            buttons.append(
+                markup.button("Declare it for my file's sealed tasks", "declare", "file")
+            )
+        items = "".join(
+            f'<li class="task"><h3>{escape(row["study"])} {markup.badge(row["status"])}</h3>'
+            f"{markup.paragraphs(row['plan'], 'small')}{_action(row['study'], row['status'])}</li>"
+            for row in reversed(list(list_studies(self._page.ledger).rows()))
+        )
+        self._list.text = (
+            text + markup.row(*buttons) + f'<ul class="cards wide">{items}</ul>' * bool(items)
+        )
+
+    def _report(self, outcome: Outcome | None) -> None:
+        self._plot.show(outcome, charts(outcome.request, outcome.tables) if outcome else ())
+        self._exports.show(outcome)
+        self._numbers.text = ""
+        if outcome:
+            own = [
+                note for note in outcome.notices if note not in ledger_notices(self._page.ledger)
+            ]
+            self._numbers.text = (
+                markup.heading(f"Report of {outcome.table['study'][0]}", level=3)
+                + table_html(select(outcome.table, *_SUMMARY), "The study's result")
+                + markup.notes(own)
+            )
+            self._page.refresh()
+
+
+def _action(name: str, status: str) -> str:
+    if status == "finished":
+        return markup.button("Show the report", "run", name, label=f"Show the report of {name}")
+    label = "Resume it" if "while" in status or status == "interrupted" else "Run it, once"
+    return markup.button(label, "run", name, "primary", label=f"{label}: {name}")

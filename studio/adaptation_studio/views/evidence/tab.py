@@ -1,0 +1,109 @@
+"""The Evidence tab: what was opened and tried, freezing, studies, exports and replay."""
+
+from html import escape
+from typing import Any
+
+import panel as pn
+
+from adaptation_core.base.tables.markup import scrolling, table_html
+from adaptation_core.base.tables.table import select, take
+from adaptation_core.base.wording import plural
+from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
+from adaptation_core.evidence.bundles.replay import Replay, replay
+from adaptation_core.evidence.ledger.timeline import timeline
+from adaptation_studio.state.page import Page
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.frame import introduction
+from adaptation_studio.views.components.results import Exports
+from adaptation_studio.views.components.widgets import Html, Upload, box
+from adaptation_studio.views.evidence.notebooks import Notebooks
+from adaptation_studio.views.evidence.studies import Studies
+
+_LATEST = 50
+_INTRODUCTION = (
+    "A test is fair only until you have looked at it. The ledger records every held-out task that "
+    "was opened and every configuration tried on one, and nothing seals a task again."
+)
+_FREEZING = (
+    "Freezing records the Adapt tab's settings as final. Do it before you open a task, and the "
+    "ledger shows that the task did not steer them. Freezing afterwards undoes nothing."
+)
+_REPLAY = (
+    "A bundle holds a result's tables, settings, data and ledger. Replay computes it again and "
+    "compares every number. That exposes the bundle's tasks in your own ledger."
+)
+_LIMIT = (
+    "“Sealed” means not opened in this ledger. The lesson's tasks are public, and a static site "
+    "holds its tasks on the reader's device. The ledger is an aid to honest work: it shows edits, "
+    "and is no exam security."
+)
+
+
+class EvidenceTab(pn.viewable.Viewer):
+    """Everything here reads the same ledger as the other tabs and the commands."""
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page = page
+        self._tasks, self._timeline = Html(page), Html(page)
+        self._verdict = Html(page, live=True)
+        self._exports = Exports(page, "of the Adapt tab", page.lesson.freeze)
+        upload = Upload(page, self._replay, title="Replay a bundle", limit=MAX_BUNDLE_BYTES)
+        replaying = box(
+            "stack", Html(page, markup.heading("Replay", _REPLAY)), upload, self._verdict
+        )
+        self._layout = box(
+            "stack",
+            introduction(page, "evidence", _INTRODUCTION),
+            box("columns", self._tasks, self._timeline),
+            self._exports,
+            Studies(page),
+            box("columns section", replaying, Notebooks(page)),
+            Html(page, markup.paragraphs(_LIMIT, "small"), kind="section"),
+        )
+        page.param.watch(lambda *_: self._draw(), ["recorded", "link"])
+        page.lesson.param.watch(lambda event: self._draw(), "ran")
+        if not page.lesson.is_active:
+            page.lesson.activate()
+        self._draw()
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+    def _draw(self) -> None:
+        page = self._page
+        if page.tab != "evidence":
+            return
+        self._exports.show(page.lesson.outcome)
+        self._tasks.text = markup.heading("The lesson's held-out tasks", _FREEZING)
+        if statuses := page.lesson.statuses():
+            shown = select(statuses.where(split="held-out"), "task", "evidence", "reason")
+            self._tasks.text += table_html(
+                shown, "Each task's status", headers={"reason": "Because"}
+            )
+        lines = page.ledger.lines
+        skipped = max(0, len(lines) - _LATEST)
+        events = take(timeline(lines[skipped:], skipped + 1), slice(None, None, -1))
+        items = "".join(
+            f"<li><time>{escape(row['time'][:19].replace('T', ' '))}</time>"
+            f"<span>{escape(row['detail'])} <code>{escape(row['config_id'])}</code></span></li>"
+            for row in events.rows()
+        )
+        lead = f"{plural(len(lines), 'event')}, the latest first, with times in UTC."
+        self._timeline.text = markup.heading(
+            "Timeline", lead if lines else "Nothing is recorded yet."
+        ) + scrolling(f'<ol class="timeline">{items}</ol>', "Timeline") * bool(lines)
+
+    def _replay(self, name: str, content: bytes) -> None:
+        def told(result: Replay) -> None:
+            verdict = markup.notes([result.message], "claim" if result.matches else "alert")
+            self._verdict.text = verdict + markup.notes(result.notices, "fact")
+            self._page.refresh()
+
+        self._verdict.text = ""
+        self._page.start(replay(content, "numpy" if self._page.host.is_static else None), told)
+
+
+def build(page: Page) -> Any:
+    """The tab."""
+    return EvidenceTab(page)
