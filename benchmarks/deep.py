@@ -24,10 +24,9 @@ WIDTH, RATE = 1024, 0.1
 SETTINGS = DeepSettings(widths=[WIDTH], rates=[RATE], tasks=1, duration=200)
 SCALE = output_scale("ntp", WIDTH)
 SWEEP = """
-from adaptation_core.experiments.deep_linear.experiment import EXPERIMENT
-from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.deep_linear.experiment import DEEP
 from adaptation_core.base.steps import finish
-finish(EXPERIMENT.compute(Request("deep", EXPERIMENT.settings(), backend="jax")))
+finish(DEEP.compute(DEEP.request(DEEP.settings(), backend="jax")))
 """
 
 

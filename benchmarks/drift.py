@@ -14,25 +14,26 @@ from pathlib import Path
 import numpy as np
 
 from adaptation_core.base.steps import finish
-from adaptation_core.experiments.drift.model import Model
+from adaptation_core.experiments.drift.model import DriftModel
 from adaptation_core.experiments.drift.phase import experiment as phase
+from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.settings import PhaseSettings
-from adaptation_core.experiments.experiment import Findings, Request
+from adaptation_core.experiments.experiment import Request, Run
 from harness import Figures, Usage, median_seconds, run_process
 
-MODEL, DURATION, SEEDS = Model(tasks=50), 200, 40
+MODEL, DURATION, SEEDS = DriftModel(tasks=50), 200, 40
 WINDOWS, DRIFTS = np.array([1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 38, 50]), np.geomspace(1e-4, 1, 16)
 GRID = {"tasks": MODEL.tasks, "durations": [DURATION], "windows": WINDOWS, "drifts": DRIFTS}
 SLIDER = {"windows": range(1, 97, 3), "drifts": np.geomspace(1e-4, 1, 64)}
 
 
 def request(**settings: object) -> Request:
-    return Request("phase", PhaseSettings(diagram="window", **settings), backend="jax")
+    return Request(PHASE, PhaseSettings(diagram="window", **settings), backend="jax")
 
 
-def diagram(**settings: object) -> Findings:
+def diagram(**settings: object) -> Run:
     """The whole experiment, from its settings to its tables."""
-    return finish(phase.compute(request(**settings)))
+    return finish(PHASE.compute(request(**settings)))
 
 
 def plain() -> None:

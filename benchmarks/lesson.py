@@ -12,14 +12,14 @@ from pathlib import Path
 
 from adaptation_core.base.steps import finish
 from adaptation_core.datasets.lesson import LESSON, Formula
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import formula_fingerprint
 from adaptation_core.driver import Driver
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.events import draft
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
-from adaptation_core.experiments.curves.experiment import compute
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES, compute
+from adaptation_core.experiments.curves.settings import LessonSettings
 from harness import Figures, median_seconds, run_process
 
 COMMAND = str(Path(sys.executable).with_name("adaptation-studio"))
@@ -60,15 +60,15 @@ def plain_python() -> list[float]:
 
 
 def measure_curves(figures: Figures) -> None:
-    store, sealed = MemoryStore(), Source().request("curves", LessonSettings())
-    outcome = finish(gate.evaluate([sealed], open_all=True), store.transact)
-    pairs = zip(outcome.table["query_mse"], plain_python(), strict=True)
+    store, sealed = MemoryStore(), LESSON_CURVES.request(LessonSettings())
+    result = finish(gate.evaluate([sealed], open_all=True), store.transact)
+    pairs = zip(result.table["query_mse"], plain_python(), strict=True)
     if not all(math.isclose(ours, plain, abs_tol=1e-12) for ours, plain in pairs):
         sys.exit("The baseline and the studio disagree.")
     works = {
         "plain Python, the 70 errors alone": (plain_python, None),
         "meta-training and all curves, with costs and targets": (
-            lambda: finish(compute(outcome.request)),
+            lambda: finish(compute(result.request)),
             5,
         ),
         "the same through the gate": (
@@ -83,7 +83,7 @@ def measure_curves(figures: Figures) -> None:
 def filled(folder: Path, events: int) -> Driver:
     """A workspace in which that many configurations were tried on one opened task."""
     driver, tasks = Driver(folder), [formula_fingerprint(LESSON[3].coefficients)]
-    driver.run(driver.evaluate([Source().request("curves", LessonSettings())], [LESSON[3].name]))
+    driver.run(driver.evaluate([LESSON_CURVES.request(LessonSettings())], [LESSON[3].name]))
     tried = (
         draft("configuration", f"cfg-{n:016x}", changes={"inner_rate": str(n / 1e5)}, tasks=tasks)
         for n in range(events)
@@ -97,7 +97,7 @@ def open_in_process(driver: Driver) -> float:
 
     def open_a_new_task() -> None:
         source = Source([*LESSON, Formula("new", "held-out", (next(slopes), 0, 0))])
-        driver.run(driver.evaluate([source.request("curves", LessonSettings())], ["new"]))
+        driver.run(driver.evaluate([LESSON_CURVES.request(LessonSettings(), source)], ["new"]))
 
     return median_seconds(open_a_new_task)
 

@@ -7,17 +7,20 @@ import csv
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from adaptation_core.base.steps import finish
 from adaptation_core.classroom import assignments
+from adaptation_core.classroom.assignments import submission
 from adaptation_core.datasets.lesson import LESSON
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.bundles.archive import as_text
+from adaptation_core.evidence.bundles.archive import bundle_text
 from adaptation_core.evidence.bundles.export import export_bundle
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.settings import LessonSettings
 from harness import Figures, run_process
 
 COMMAND = str(Path(sys.executable).with_name("adaptation-studio"))
@@ -30,10 +33,10 @@ def hand_in(student: str) -> bytes:
     source = Source([*LESSON[:3], *assignments.assigned_tasks(ASSIGNMENT, student)])
     finish(gate.record(assignments.student_event(ASSIGNMENT, student)), commit)
     for rate in (0.1, 0.2, 0.3, 0.4, 0.5):
-        request = source.request("curves", LessonSettings(inner_rate=rate))
-        outcome = finish(gate.evaluate([request], open_all=True), commit)
+        request = LESSON_CURVES.request(LessonSettings(inner_rate=rate), source)
+        result = finish(gate.evaluate([request], open_all=True), commit)
     finish(gate.record(assignments.answer_event(ASSIGNMENT, student, 0, "maml")), commit)
-    return finish(export_bundle(outcome, ASSIGNMENT), commit)
+    return finish(export_bundle(result, partial(submission, assignment=ASSIGNMENT)), commit)
 
 
 def write_class(folder: Path) -> None:
@@ -42,7 +45,7 @@ def write_class(folder: Path) -> None:
         bundle = hand_in(f"student {number}")
         (folder / f"{number}.zip").write_bytes(bundle)
         if number < 10:
-            (folder / f"copied-{number}.txt").write_text(as_text(bundle))
+            (folder / f"copied-{number}.txt").write_text(bundle_text(bundle))
             (folder / f"broken-{number}.zip").write_bytes(bundle[:-100])
 
 

@@ -10,9 +10,10 @@ from adaptation_core.base.errors import InputError, LedgerError, StudioError
 
 if TYPE_CHECKING:
     from adaptation_core.base.tables.table import Table
-    from adaptation_core.evidence.bundles.replay import Replay
+    from adaptation_core.evidence.result import Result
     from adaptation_core.experiments.drift.formula import WindowFormula, window_formula
-    from adaptation_core.workspace import Result, Workspace
+    from adaptation_core.replay import Replay
+    from adaptation_core.workspace import Workspace
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,8 +30,8 @@ __all__ = [
 
 # Imported on first use: the browser has no file locks, and should not pay for them at start-up.
 _HOMES = {
-    "Replay": "evidence.bundles.replay",
-    "Result": "workspace",
+    "Replay": "replay",
+    "Result": "evidence.result",
     "Table": "base.tables.table",
     "WindowFormula": "experiments.drift.formula",
     "Workspace": "workspace",

@@ -19,7 +19,7 @@ from adaptation_core.base.steps import Progress, Steps, T, finish
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.file_store import FileStore
 from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.evidence.result import Outcome
+from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.experiment import Request
 
 WORKSPACE_VARIABLE = "ADAPTATION_STUDIO_WORKSPACE"
@@ -41,21 +41,21 @@ class Driver:
 
     def ledger(self) -> Ledger:
         """The ledger as it is stored now."""
-        return self.store.transact(gate.READ.plan)
+        return self.store.transact(gate.READ.transaction)
 
     def evaluate(
         self, requests: Sequence[Request], opening: Collection[str] = (), open_all: bool = False
-    ) -> Steps[Outcome]:
+    ) -> Steps[Result]:
         """Pass requests through the gate. Work that was interrupted goes on where it stopped."""
-        caches = [Pieces(self.folder / "unfinished", request) for request in requests]
+        caches = [DiskCache(self.folder / "unfinished", request) for request in requests]
         resumable = [replace(one, cache=kept) for one, kept in zip(requests, caches, strict=True)]
-        outcome = yield from gate.evaluate(resumable, opening, open_all=open_all)
+        result = yield from gate.evaluate(resumable, opening, open_all=open_all)
         for cache in caches:
             shutil.rmtree(cache.folder, ignore_errors=True)
-        return outcome
+        return result
 
 
-class Pieces:
+class DiskCache:
     """Finished pieces of one request, an array to a file. Losing one only costs time."""
 
     def __init__(self, root: Path, request: Request) -> None:

@@ -1,60 +1,35 @@
 """The Python API: the commands' experiments, through the same gate and the same ledger."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from adaptation_core.base.arrays import Backend
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.files import check_writable, read_within, save
+from adaptation_core.base.steps import Steps
 from adaptation_core.base.tables.table import Table
 from adaptation_core.base.wording import quote, suggest
+from adaptation_core.catalog import find_experiment
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.datasets.readers.reader import read_file, read_sheet
 from adaptation_core.driver import Driver
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
-from adaptation_core.evidence.bundles.replay import Replay, replay
-from adaptation_core.evidence.result import Outcome
-from adaptation_core.experiments.experiment import Backend, Request
-from adaptation_core.experiments.sweeps import Source, swept
+from adaptation_core.evidence.result import Result
+from adaptation_core.experiments.curves.experiment import curves_for
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.sweeps import sweep_requests
+from adaptation_core.replay import Replay, replay
 from adaptation_core.studies import running as studies
+from adaptation_core.studies.designs.design import ReadSheet
 
 File = str | os.PathLike[str]
 Values = Mapping[str, Any] | None
-
-
-class Result:
-    """An experiment's tables, by name, with the sentence that says what they support.
-
-    `table` is the main one. After a sweep, `config_id` is the first configuration's.
-    """
-
-    def __init__(self, outcome: Outcome, driver: Driver) -> None:
-        self._outcome, self._driver = outcome, driver
-        self.tables: dict[str, Table] = outcome.tables
-        self.table: Table = outcome.table
-        self.claim: str = outcome.claim
-        self.notices: tuple[str, ...] = outcome.notices
-        self.config_id: str = outcome.request.config_id
-        self.source_id: str = outcome.runs[0].source_id
-
-    def __repr__(self) -> str:
-        return f"<Result {self.config_id}: {', '.join(self.tables)}>"
-
-    def save(self, path: File) -> None:
-        """Write the main table to a `.csv`, or a bundle that replays elsewhere to a `.zip`."""
-        path = Path(path)
-        if path.suffix.lower() not in (".csv", ".zip"):
-            raise InputError(f"{path} must end in .csv (a table) or .zip (a bundle).")
-        check_writable(path)
-        if path.suffix.lower() == ".zip":
-            save(path, self._driver.run(export_bundle(self._outcome)))
-        else:
-            self._driver.run(record_export(self._outcome, "table"))
-            save(path, self.table.to_csv().encode())
 
 
 class Workspace:
@@ -93,7 +68,8 @@ class Workspace:
     ) -> Result:
         """Adaptation curves of the training tasks and the opened ones. Opening is for good."""
         source = file_source(data, columns)
-        return self._run(source, source.curves, settings, sweep, backend, open, open_all)
+        requests = sweep_requests(curves_for(source), source, settings, sweep, backend)
+        return self._evaluate(requests, open, open_all)
 
     def stream(
         self,
@@ -105,20 +81,20 @@ class Workspace:
         open_all: bool = False,
     ) -> Result:
         """Error against window for one sensor's record. Its last part is sealed until opened."""
-        source = file_source(data, columns)
-        return self._run(source, "stream", settings, None, "numpy", open, open_all)
+        requests = sweep_requests(find_experiment("stream"), file_source(data, columns), settings)
+        return self._evaluate(requests, open, open_all)
 
     def phase(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
         """A phase diagram; the settings `diagram` and `engine` choose which, and how."""
-        return self._run(Source(), "phase", settings, None, backend)
+        return self._run("phase", settings, backend)
 
     def trajectory(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
         """The agents' error over time, for one cell of a phase diagram."""
-        return self._run(Source(), "trajectory", settings, None, backend)
+        return self._run("trajectory", settings, backend)
 
     def deep(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
         """The rate sweep on deep linear networks."""
-        return self._run(Source(), "deep", settings, None, backend)
+        return self._run("deep", settings, backend)
 
     def freeze(
         self, settings: Values = None, *, data: File | None = None, columns: Values = None
@@ -138,27 +114,35 @@ class Workspace:
         self, name: str = "", *, data: File | None = None, backend: Backend = "numpy"
     ) -> Result:
         """Run a study (by default the latest) once. Every later call gives the same result."""
-        steps = studies.run_study(name, file_source(data, None).sheet, backend)
-        return Result(self._driver.run(steps), self._driver)
+        return self._result(studies.run_study(name, sheet_reader(data), backend))
 
     def replay(self, bundle: File, *, backend: Backend | None = None) -> Replay:
         """Compute a bundle again and compare. That exposes its tasks in this ledger."""
         return self._driver.run(replay(read_within(Path(bundle), MAX_BUNDLE_BYTES), backend))
 
-    def _run(
-        self,
-        source: Source,
-        experiment: str,
-        settings: Values,
-        sweep: Values,
-        backend: Backend,
-        opening: Iterable[str] = (),
-        open_all: bool = False,
+    def _evaluate(
+        self, requests: Sequence[Request], opening: Iterable[str] = (), open_all: bool = False
     ) -> Result:
-        requests = source.requests(experiment, swept(experiment, settings or {}, sweep), backend)
         names = [opening] if isinstance(opening, str) else [str(name) for name in opening]
-        steps = self._driver.evaluate(requests, names, open_all)
-        return Result(self._driver.run(steps), self._driver)
+        return self._result(self._driver.evaluate(requests, names, open_all))
+
+    def _run(self, name: str, settings: Values, backend: Backend) -> Result:
+        return self._evaluate(
+            sweep_requests(find_experiment(name), Source(), settings, backend=backend)
+        )
+
+    def _result(self, steps: Steps[Result]) -> Result:
+        return replace(self._driver.run(steps), writer=self._save)
+
+    def _save(self, result: Result, path: Path) -> None:
+        if path.suffix.lower() not in (".csv", ".zip"):
+            raise InputError(f"{path} must end in .csv (a table) or .zip (a bundle).")
+        check_writable(path)
+        if path.suffix.lower() == ".zip":
+            save(path, self._driver.run(export_bundle(result)))
+        else:
+            self._driver.run(record_export(result, "table"))
+            save(path, result.table.to_csv().encode())
 
 
 def file_source(data: File | None, columns: Values) -> Source:
@@ -175,6 +159,11 @@ def file_source(data: File | None, columns: Values) -> Source:
     return Source(sheet=read_sheet(read_file(Path(data))), columns=Columns(**given))
 
 
+def sheet_reader(data: File | None) -> ReadSheet:
+    """Reads a study's file, once the ledger has said with which options."""
+    return None if data is None else lambda columns: read_sheet(read_file(data))
+
+
 def _curves_request(settings: Values, data: File | None, columns: Values) -> Request:
     source = file_source(data, columns)
-    return source.request(source.curves, swept(source.curves, settings or {})[0])
+    return sweep_requests(curves_for(source), source, settings)[0]

@@ -19,7 +19,7 @@ def build_app(page: Page) -> Any:
     def follow_link(*_: object) -> None:
         bridge.query = links.write_link(page.link)
         for tab, slot in tabs.items():
-            reveal(slot, tab == page.tab and not page.is_veiled)
+            reveal(slot, tab == page.tab and not page.hides_results)
         if not tabs[page.tab].objects:
             page.later(build_tab)
 
@@ -30,7 +30,7 @@ def build_app(page: Page) -> Any:
 
     build_tab()
     follow_link()
-    page.param.watch(follow_link, ["link", "is_veiled"])
+    page.param.watch(follow_link, ["link", "hides_results"])
     return box(
         "stack app",
         frame.header(page),

@@ -11,10 +11,10 @@ import param
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.settings import Settings
 from adaptation_core.base.wording import quote, suggest
+from adaptation_core.catalog import find_experiment
 from adaptation_core.classroom.assignments import Assignment, assigned_tasks, assignment_from
 from adaptation_core.datasets.lesson import LESSON, Formula
-from adaptation_core.experiments.experiment import find_experiment
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_studio.config import parse_config
 from adaptation_studio.links import TABS, read_link, section
 
@@ -28,7 +28,7 @@ _KINDS = {
 }
 
 
-class Step(NamedTuple):
+class LessonStep(NamedTuple):
     """One step of a guided lesson. `link` sets the controls, and `then` sets them at the reveal.
 
     The reveal waits for a prediction, and for the student to open the task named in `needs`.
@@ -50,7 +50,7 @@ class Lesson(NamedTuple):
 
     key: str
     title: str
-    steps: tuple[Step, ...]
+    steps: tuple[LessonStep, ...]
 
 
 @dataclass(frozen=True)
@@ -225,10 +225,10 @@ def _tasks(given: list[Any]) -> tuple[Formula, ...]:
     return tasks
 
 
-def _step(values: Any) -> Step:
+def _step(values: Any) -> LessonStep:
     others = {"choices": list, "answer": int, "hide_results": bool}
-    _check(values, dict.fromkeys(Step._fields, str) | others, ["text"])
-    step = Step(**{**values, "choices": tuple(map(str, values.get("choices", ())))})
+    _check(values, dict.fromkeys(LessonStep._fields, str) | others, ["text"])
+    step = LessonStep(**{**values, "choices": tuple(map(str, values.get("choices", ())))})
     if bool(step.question) != (len(step.choices) >= 2):
         raise InputError("a question and at least two choices go together.")
     if step.hide_results and not step.question:

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from adaptation_core.evidence.bundles.export import seal
+from adaptation_core.evidence.bundles.export import content_hash
 from adaptation_core.evidence.ledger import events
 from adaptation_studio import cli
 
@@ -147,7 +147,7 @@ def resealed(files):
     """`rehashed`, with the ledger rewritten to vouch for the files as well."""
     *earlier, last = map(json.loads, files["ledger.jsonl"].splitlines())
     return rehashed(
-        {**files, "ledger.jsonl": chained([*earlier, {**last, "content": seal(files)}])}
+        {**files, "ledger.jsonl": chained([*earlier, {**last, "content": content_hash(files)}])}
     )
 
 

@@ -10,21 +10,21 @@ import numpy as np
 import pytest
 
 import adaptation_core
-from adaptation_core import InputError, Workspace
+from adaptation_core import InputError, Workspace, catalog
 from adaptation_core.base import identifiers
 from adaptation_core.base.settings import as_text
+from adaptation_core.catalog import find_experiment
 from adaptation_core.datasets.tasks import formula_fingerprint, measured_task
 from adaptation_core.evidence.ledger.sketches import sketch
-from adaptation_core.experiments.experiment import experiment_names, find_experiment
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.settings import LessonSettings
 from core.support import sensors, write_tasks
 
 MODULES = [one.name for one in pkgutil.walk_packages(adaptation_core.__path__, "adaptation_core.")]
 
 
 def config_id(backend="numpy", **values):
-    return Source().request("curves", LessonSettings(**values), backend).config_id
+    return LESSON_CURVES.request(LessonSettings(**values), backend=backend).config_id
 
 
 def test_the_examples_in_docstrings_hold():
@@ -50,8 +50,9 @@ def test_every_public_name_exists_and_is_documented():
     assert all(getattr(adaptation_core, name).__doc__ for name in adaptation_core.__all__)
 
 
-@pytest.mark.parametrize("name", experiment_names())
+@pytest.mark.parametrize("name", list(catalog._HOMES))
 def test_every_setting_has_help_and_reads_back_from_text(name):
+    assert find_experiment(name).name == name
     kind = find_experiment(name).settings
     assert all(one.doc and one.label for one in kind.declared().values())
     values = kind().values()

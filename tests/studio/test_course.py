@@ -101,7 +101,7 @@ def test_an_instructors_tasks_are_sealed_like_ours(workspace):
     assert page.lesson.task.name == "train-3"
     page.lesson.open(["own"])
     settle()
-    zero = page.lesson.outcome.table.where(task="own", initialization="zero", updates=0)
+    zero = page.lesson.result.table.where(task="own", initialization="zero", updates=0)
     assert zero["query_mse"][0] == pytest.approx(9 * (0.95**2 + 0.25**2) / 2)
 
 

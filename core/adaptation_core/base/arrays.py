@@ -1,8 +1,27 @@
-"""Names for the array types that the mathematics uses."""
+"""The array types that the mathematics uses, and the libraries that compute with them."""
+
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import quote
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+
+Backend = Literal["numpy", "jax"]
+
+
+def check_backend(name: object) -> None:
+    """Refuse what is not the name of a backend."""
+    if name not in get_args(Backend):
+        raise InputError(f"backend must be numpy or jax, not {quote(name)}.")
+
+
+def finite(values: Floats) -> Floats:
+    """The values, with NaN for any that is infinite."""
+    return np.where(np.isfinite(values), values, np.nan)

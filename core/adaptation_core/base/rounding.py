@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-DUST = 1e-12
+ROUNDING = 1e-12
 """The share of a quantity's size below which a difference is put down to rounding."""
 
 
-def error_size(errors: Any, y_size: float) -> Any:
-    """What to multiply by `DUST` for the change in these errors when predictions move by dust.
+def error_magnitude(errors: Any, y_size: float) -> Any:
+    """What to multiply by `ROUNDING` for the change in these errors when predictions move by dust.
 
-    >>> float(error_size(4.0, 10.0).round(6))
+    >>> float(error_magnitude(4.0, 10.0).round(6))
     40.0
     """
     with np.errstate(all="ignore"):
-        return y_size * (2 * np.sqrt(errors) + DUST * y_size)
+        return y_size * (2 * np.sqrt(errors) + ROUNDING * y_size)

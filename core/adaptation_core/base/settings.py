@@ -7,7 +7,7 @@ and every one of them sends its values through `parse`.
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import param
@@ -18,7 +18,7 @@ from adaptation_core.base.wording import quote, suggest
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 
 
-class Several(param.List):
+class ListSetting(param.List):
     """A list setting. `each` declares one item: a Number, an Integer, a Selector or a String.
 
     Repeated items are dropped, and numbers are sorted, so that equal lists have one identifier.
@@ -37,7 +37,7 @@ class Settings(param.Parameterized):
     """The base of every experiment's settings. Treat an instance as a value: use `changed`.
 
     A subclass declares `param.Number`, `param.Integer`, `param.Selector`, `param.String` or
-    `Several` parameters, each with `label` and `doc`. `softbounds` and `step` ask for a slider.
+    `ListSetting` parameters, each with `label` and `doc`. `softbounds` and `step` ask for a slider.
     """
 
     def __init__(self, /, **values: Any) -> None:
@@ -97,6 +97,10 @@ class Settings(param.Parameterized):
         }
 
 
+S = TypeVar("S", bound=Settings)
+"""The settings of one experiment."""
+
+
 def as_text(value: Any) -> str:
     """A setting's value as `--set` takes it."""
     if isinstance(value, list):
@@ -106,7 +110,7 @@ def as_text(value: Any) -> str:
 
 def allowed(declaration: Any) -> str:
     """What a setting accepts, in words."""
-    if isinstance(declaration, Several):
+    if isinstance(declaration, ListSetting):
         fewest, most = declaration.bounds
         return f"{fewest} to {most:,} values, each {allowed(declaration.each)}"
     if isinstance(declaration, param.Selector):
@@ -121,8 +125,8 @@ def allowed(declaration: Any) -> str:
 
 
 def _parse(key: str, declaration: Any, value: Any) -> Any:
-    if isinstance(declaration, Several):
-        return _parse_several(key, declaration, value)
+    if isinstance(declaration, ListSetting):
+        return _parse_list(key, declaration, value)
     parsed: Any = None
     if isinstance(declaration, param.Selector):
         word = str(value).strip().lower()
@@ -158,7 +162,7 @@ def _parse_number(declaration: Any, value: Any) -> float | int | None:
     return number
 
 
-def _parse_several(key: str, declaration: Several, value: Any) -> list[Any]:
+def _parse_list(key: str, declaration: ListSetting, value: Any) -> list[Any]:
     if isinstance(value, str):
         items: list[Any] = [item for item in value.split(",") if item.strip()]
     else:

@@ -5,10 +5,7 @@ asking for steps. Its storage is asynchronous, so a write to the ledger is a ste
 """
 
 from collections.abc import Callable, Generator
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-
-if TYPE_CHECKING:
-    from adaptation_core.evidence.ledger.ledger import Plan
+from typing import Any, NamedTuple, TypeVar
 
 
 class Progress(NamedTuple):
@@ -20,9 +17,12 @@ class Progress(NamedTuple):
 
 
 class Commit(NamedTuple):
-    """Append what `plan` makes of the current ledger, then send back the ledger as stored."""
+    """A write to the ledger. The driver stores its lines, and sends back the ledger as stored.
 
-    plan: "Plan"
+    `transaction` takes the current ledger and returns the lines to append to it.
+    """
+
+    transaction: Callable[[Any], list[str]]
 
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ Steps = Generator[Progress | Commit, Any, T]
 
 def finish(
     steps: Steps[T],
-    commit: "Callable[[Plan], Any] | None" = None,
+    commit: Callable[[Callable[[Any], list[str]]], object] | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> T:
     """Drive `steps` to the end and return their result."""
@@ -45,6 +45,6 @@ def finish(
         if isinstance(step, Commit):
             if commit is None:
                 raise RuntimeError("These steps write to a ledger, and none was given.")
-            reply = commit(step.plan)
+            reply = commit(step.transaction)
         elif progress is not None:
             progress(step)

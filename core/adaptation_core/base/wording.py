@@ -27,7 +27,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def figure(value: float, digits: int = 3) -> str:
+def format_number(value: float, digits: int = 3) -> str:
     """A number for reading: rounded, with rounding dust as 0 and no number as "diverged"."""
     if not math.isfinite(value):
         return "diverged"

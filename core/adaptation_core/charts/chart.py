@@ -115,3 +115,8 @@ class Chart:
     clipped: tuple[int, int] | None = None
     scale: ColourScale | None = None
     evidence: str = ""
+
+
+def log_axis(label: str, values: list[float]) -> Axis:
+    """A logarithmic axis with room around these positive values."""
+    return Axis(label, float(min(values)) / 1.5, float(max(values)) * 1.5, log=True)

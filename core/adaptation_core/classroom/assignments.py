@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.identifiers import digest
+from adaptation_core.datasets.family import Family
 from adaptation_core.datasets.lesson import Formula
-from adaptation_core.evidence.ledger.events import Event, draft
+from adaptation_core.evidence.ledger.events import draft
 from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.studies.plans import Family
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.history import Event
 
 MOST_TASKS = 20
 LONGEST_IDENTIFIER = 80
@@ -99,7 +101,7 @@ def frozen_settings(ledger: Ledger, assignment: Assignment) -> dict[str, Any] | 
     """The settings that the current student froze last, if any."""
     begun = [event for event in ledger.others["student"] if event["assignment"] == assignment.name]
     for event in reversed(ledger.others["freeze"] if begun else []):
-        if event["experiment"] == "curves" and event["number"] > begun[-1]["number"]:
+        if event["experiment"] == LESSON_CURVES.name and event["number"] > begun[-1]["number"]:
             return event["settings"]
     return None
 

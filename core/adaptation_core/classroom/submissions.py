@@ -5,19 +5,29 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from adaptation_core.base.arrays import Backend
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.base.tables.table import Table, from_rows
-from adaptation_core.classroom.assignments import Assignment, assignment_from, students
+from adaptation_core.catalog import find_experiment
+from adaptation_core.classroom.assignments import (
+    Assignment,
+    assigned_tasks,
+    assignment_from,
+    students,
+    submission,
+)
+from adaptation_core.datasets.tasks import Dataset, formula_fingerprint
+from adaptation_core.evidence.bundles.formats import LEDGER, MANIFEST
 from adaptation_core.evidence.bundles.reader import (
     Bundle,
     MismatchError,
+    as_mismatch,
     open_bundle,
     read_requests,
-    reading,
 )
-from adaptation_core.evidence.bundles.replay import confirm, recompute
-from adaptation_core.experiments.experiment import Backend, Request
+from adaptation_core.evidence.bundles.recompute import confirm, recompute
+from adaptation_core.experiments.experiment import Request
 
 _BLANK = {
     "file": "",
@@ -65,11 +75,12 @@ def check_submissions(
                 ledgers[identity].append(row)
             written += _describe(bundle, row)
             names[row["student"]].append(row)
-            requests = read_requests(bundle, backend)
+            requests = read_requests(bundle, find_experiment, backend)
             if assignment and row["assignment_id"] != assignment.identifier:
                 raise MismatchError("it does not answer the course's assignment")
+            check_submission(bundle, requests[0].data)
             yield from confirm(bundle, (yield from recompute(bundle, requests)))
-            with reading("ledger.jsonl"):
+            with as_mismatch(LEDGER):
                 row |= _conduct(bundle, requests)
             row |= {"verdict": "replays", "replays": True}
         except InputError as error:
@@ -84,6 +95,21 @@ def check_submissions(
     return {"results": from_rows(rows, list(_BLANK)), "answers": from_rows(written, _ANSWERS)}
 
 
+def check_submission(bundle: Bundle, data: Dataset) -> None:
+    """Check that a bundle that was handed in has its ledger's answers and its student's tasks."""
+    if "submission" not in bundle.manifest:
+        return
+    with as_mismatch(MANIFEST):
+        stated = bundle.manifest["submission"]
+        assignment = assignment_from(stated["assignment"])
+        if stated != submission(bundle.ledger, assignment):
+            raise MismatchError(f"the student or the answers are not those in {LEDGER}")
+        drawn = assigned_tasks(assignment, stated["student"])
+        held_out = {task.fingerprint for task in data if task.split == "held-out"}
+        if held_out != {formula_fingerprint(formula.coefficients) for formula in drawn}:
+            raise MismatchError("the held-out tasks are not those drawn for this student")
+
+
 def _identities(bundle: Bundle) -> set[str]:
     taken_in = bundle.ledger.others["import"] + bundle.ledger.others["gap"]
     return {bundle.ledger.identity, *(str(event.get("ledger", "")) for event in taken_in)} - {""}
@@ -93,7 +119,7 @@ def _describe(bundle: Bundle, row: dict[str, Any]) -> list[dict[str, str]]:
     """Fill in whom the bundle says it is from, even if it is faulty, and give its answers."""
     manifest = bundle.manifest
     row |= {key: str(manifest.get(key, "")) for key in ("notebook", "history", "source_id")}
-    with contextlib.suppress(MismatchError), reading("settings.json"):
+    with contextlib.suppress(MismatchError), as_mismatch(MANIFEST):
         row["config_id"] = str(manifest["runs"][0]["config_id"])
         stated = manifest["submission"]
         row["student"] = str(stated["student"])

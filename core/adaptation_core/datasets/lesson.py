@@ -1,8 +1,12 @@
 """The lesson's tasks. The held-out coefficients are our own choice."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import param
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.settings import ListSetting, Settings, as_text
 from adaptation_core.datasets.tasks import Coefficients, Dataset, Split, formula_task
 
 
@@ -25,6 +29,33 @@ LESSON = (
 )
 
 
-def lesson_tasks(settings: Any, formulas: Sequence[Formula] = LESSON) -> Dataset:
+class InputSettings(Settings):
+    """Where a task that is a formula gets measured."""
+
+    support = ListSetting(
+        [-0.75, 0.75],
+        each=param.Number(bounds=(-1000, 1000)),
+        length=(1, 200),
+        label="Support inputs",
+        doc="The only inputs that updates see.",
+    )
+    query = ListSetting(
+        [-0.95, -0.25, 0.25, 0.95],
+        each=param.Number(bounds=(-1000, 1000)),
+        length=(1, 200),
+        label="Query inputs",
+        doc="The inputs that measure error; none may be a support input.",
+    )
+
+    def check(self) -> None:
+        super().check()
+        if both := sorted(set(self.support) & set(self.query)):
+            raise InputError(
+                f"support and query overlap at {as_text(both[:5])}. "
+                "Error must be measured on inputs that the updates never saw."
+            )
+
+
+def lesson_tasks(settings: InputSettings, formulas: Sequence[Formula] = LESSON) -> Dataset:
     """The formulas, measured at the settings' support and query inputs."""
     return Dataset(tuple(formula_task(*one, settings.support, settings.query) for one in formulas))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from adaptation_core.base.arrays import Flags, Integers
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.identifiers import digest
-from adaptation_core.base.settings import Settings, Several
+from adaptation_core.base.settings import ListSetting, Settings
 from adaptation_core.base.wording import plural, quote, shortlist
 from adaptation_core.datasets.readers.cells import as_name
 from adaptation_core.datasets.readers.columns import Columns, Purpose, absent, find_column
@@ -40,7 +40,7 @@ _TRY_STREAM = (
 class SplitSettings(Settings):
     """Which tasks of a file are held out, and which rows of each are support."""
 
-    held_out = Several(
+    held_out = ListSetting(
         each=param.String(),
         length=(0, MAX_TASKS),
         label="Held-out tasks",
@@ -165,7 +165,9 @@ def _place_rows(measured: Measurements, settings: SplitSettings) -> tuple[dict[s
         return placed, f"Support rows come from the column {quote(measured.header('role'))}."
     how = {"spread": "spread evenly over x", "random": f"drawn with seed {settings.seed}"}.get(rule)
     if how is None:
-        by_time = times and f"the earliest by {quote(measured.header('time'))} ({times.reading})"
+        by_time = (
+            times and f"the earliest by {quote(measured.header('time'))} ({times.description})"
+        )
         how = by_time or "the first in the file"
     return placed, f"Support rule {rule}: {plural(shots, 'row')} of each task, {how}."
 

@@ -1,14 +1,14 @@
 """Tasks and sets of them. A task's identity is its content, never its name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptation_core.base.arrays import Flags, Floats
+from adaptation_core.base.arrays import Flags, Floats, Integers
 from adaptation_core.base.identifiers import digest
 
 Split = Literal["train", "held-out"]
@@ -115,3 +115,22 @@ def measured_task(
     fingerprint = "task-" + digest("rows", *rows)[:24]
     arrangement = "rows-" + digest(*rows, place[order])[:16]
     return Task(name, split, fingerprint, arrangement, x, y, is_support, period, group=group)
+
+
+class TaskRows(NamedTuple):
+    """Several tasks' rows end to end. `counts` is the number of rows of each task."""
+
+    x: Floats
+    y: Floats
+    is_support: Flags
+    counts: Integers
+
+
+def join_rows(tasks: Sequence[Task]) -> TaskRows:
+    """The rows of tasks that have a support and a query."""
+    return TaskRows(
+        np.concatenate([task.x for task in tasks]),
+        np.concatenate([task.y for task in tasks]),
+        np.concatenate([np.asarray(task.is_support) for task in tasks]),
+        np.array([len(task.x) for task in tasks]),
+    )

@@ -11,8 +11,8 @@ from adaptation_core.base.errors import InputError
 from adaptation_core.base.wording import plural, shortlist
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.tasks import Dataset, Evidence, Task, formula_fingerprint
-from adaptation_core.evidence.ledger.events import Event, draft
-from adaptation_core.evidence.ledger.ledger import Entry, Known, Ledger
+from adaptation_core.evidence.ledger.events import draft
+from adaptation_core.evidence.ledger.ledger import Entry, Ledger, TaskIndex
 from adaptation_core.evidence.ledger.sketches import (
     Hashes,
     Overlap,
@@ -22,6 +22,7 @@ from adaptation_core.evidence.ledger.sketches import (
     sketch,
     unpack,
 )
+from adaptation_core.experiments.history import Event
 
 OPENED, TRAINED_ON = "it was opened", "it was trained on"
 _NEARLY_ALL = 0.9
@@ -32,10 +33,14 @@ PUBLIC = frozenset(key for key, one in _LESSON.items() if one.split == "train")
 
 
 class SealedTasksError(InputError):
-    """A split would train on sealed tasks. Opening the tasks in `names` lets it go ahead."""
+    """A split would train on sealed tasks.
 
-    def __init__(self, names: list[str], message: str = "") -> None:
-        self.names = names
+    Opening the tasks in `names` lets it go ahead, and `remedy` says that in a few words.
+    """
+
+    def __init__(self, names: list[str], message: str = "", remedy: str = "") -> None:
+        which = names[0] if len(names) == 1 else f"these {len(names):,} tasks"
+        self.names, self.remedy = names, remedy or f"Open {which}"
         super().__init__(
             message
             or f"This split would train on {shortlist(names)}, which the ledger knows as sealed, "
@@ -50,7 +55,7 @@ class Admission:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.drafts: list[Event] = []
-        self._exposed, self._sealed = Known(), Known()
+        self._exposed, self._sealed = TaskIndex(), TaskIndex()
 
     def admit(self, data: Dataset, config_id: str, opening: Collection[str]) -> None:
         """Train on the data's training tasks, and open those named. Raises `SealedTasksError`."""
@@ -126,7 +131,7 @@ class Admission:
         return _find(readings, self.ledger.exposed, self._exposed)
 
     def _record(
-        self, kind: str, known: Known, tasks: list[tuple[Task, dict[str, str]]], config_id: str
+        self, kind: str, known: TaskIndex, tasks: list[tuple[Task, dict[str, str]]], config_id: str
     ) -> None:
         listed, sketches = [], []
         hash_together([task for task, _ in tasks])
@@ -137,8 +142,8 @@ class Admission:
         if listed:
             self.drafts.append(draft(kind, config_id, tasks=listed, sketches=" ".join(sketches)))
 
-    def _still_sealed(self) -> Known:
-        sealed = Known()
+    def _still_sealed(self) -> TaskIndex:
+        sealed = TaskIndex()
         for known in (self.ledger.sealed, self._sealed):
             for key, entry in known.entries.items():
                 stored = known.sketches.get(key, "")
@@ -169,13 +174,14 @@ class Admission:
                 " that the ledger knows as sealed, because the cut at 70% moves with the period "
                 "and with the record's length. Keep the earlier period and record, or open "
                 f"{development.name} (--open {development.name}): that spends those rows alone.",
+                "Spend those rows",
             )
 
     def _would_spend(self, training: list[Task]) -> list[Task]:
         """The new training tasks that are, are cut from, or swallow a task that is still sealed."""
         if not training:
             return []
-        sealed, new = self._still_sealed(), Known()
+        sealed, new = self._still_sealed(), TaskIndex()
         hash_together(training)
         spending = {
             task.fingerprint
@@ -193,7 +199,7 @@ class Admission:
         return [task for task in training if task.fingerprint in spending]
 
 
-def _find(readings: Iterable[Hashes], *sets: Known) -> Overlap | None:
+def _find(readings: Iterable[Hashes], *sets: TaskIndex) -> Overlap | None:
     for rows, known in itertools.product(readings, sets):
         if len(rows) and known.sketches and (overlap := known.index.overlap(rows)):
             return overlap

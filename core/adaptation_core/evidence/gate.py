@@ -1,7 +1,7 @@
 """The one way out for a held-out task's outcomes: record first, reveal second.
 
-An experiment gets no content of a task that stays sealed, so it cannot leak any. Its findings
-stay in here until the store has the exposure, so a run that fails or is cancelled spends nothing.
+An experiment gets no content of a task that stays sealed, so it cannot leak any. Its run
+stays in here until the store has the exposure, so a run that fails or is cancelled spends nothing.
 """
 
 from collections.abc import Collection, Sequence
@@ -13,10 +13,11 @@ from adaptation_core.base.tables.table import Table, from_rows
 from adaptation_core.base.wording import plural, quote, suggest
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.exposure import OPENED, Admission
-from adaptation_core.evidence.ledger.events import Event, draft
+from adaptation_core.evidence.ledger.events import draft
 from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.evidence.result import Outcome, Run, assemble
-from adaptation_core.experiments.experiment import Request, find_experiment
+from adaptation_core.evidence.result import Result, assemble
+from adaptation_core.experiments.experiment import Request, Run
+from adaptation_core.experiments.history import Event
 
 READ = Commit(lambda ledger: [])
 """The step that gets the ledger as it is stored now."""
@@ -37,7 +38,7 @@ def evaluate(
     *,
     open_all: bool = False,
     settled: bool = True,
-) -> Steps[Outcome]:
+) -> Steps[Result]:
     """Run requests of one experiment, opening the named tasks or else all the held-out ones.
 
     `settled` is False while a slider is still moving: the configuration is then not counted.
@@ -50,7 +51,7 @@ def evaluate(
     ledger.compose(admission.drafts[:1])  # A damaged ledger refuses now, not after the work.
     runs = yield from _compute([replace(one, data=admission.gated(one.data)) for one in requests])
 
-    def plan(ledger: Ledger) -> list[str]:
+    def transaction(ledger: Ledger) -> list[str]:
         latest = admission
         if (ledger.head, ledger.damage) != known:
             latest = _admit(ledger, requests, opening, open_all)
@@ -58,10 +59,10 @@ def evaluate(
         tried = configurations(ledger, runs) if settled else []
         return ledger.compose([*_choices(latest, runs), *latest.drafts, *tried])
 
-    return assemble(runs, (yield Commit(plan)), _reasons(admission, requests[0].data))
+    return assemble(runs, (yield Commit(transaction)), _reasons(admission, requests[0].data))
 
 
-def training_only(request: Request, ledger: Ledger) -> Steps[Outcome]:
+def training_only(request: Request, ledger: Ledger) -> Steps[Result]:
     """The request's training tasks alone, for a page whose ledger cannot be written."""
     admission = Admission(ledger)
     if not all(admission.has(task) for task in request.data if task.split == "train"):
@@ -95,7 +96,7 @@ def statuses(data: Dataset, ledger: Ledger) -> Table:
 def freeze(request: Request) -> Event:
     """The event that fixes these settings as the ones to be judged. It seals nothing."""
     settings = request.settings.values()
-    return draft("freeze", request.config_id, experiment=request.experiment, settings=settings)
+    return draft("freeze", request.config_id, experiment=request.experiment.name, settings=settings)
 
 
 def _family(coefficients: tuple[float, float, float] | None) -> str:
@@ -107,14 +108,14 @@ def _family(coefficients: tuple[float, float, float] | None) -> str:
 def _compute(requests: Sequence[Request]) -> Steps[list[Run]]:
     runs = []
     for request in requests:
-        findings = yield from find_experiment(request.experiment).compute(request)
-        rows = max(map(len, findings.tables.values())) * len(requests)
+        run = yield from request.experiment.compute(request)
+        rows = max(map(len, run.tables.values())) * len(requests)
         if len(requests) > 1 and rows > _MOST_STACKED_ROWS:
             raise InputError(
                 f"This comparison is too large: about {rows:,} result rows, where the limit is "
                 f"{_MOST_STACKED_ROWS:,}. Compare fewer configurations at once."
             )
-        runs.append(Run(request, findings))
+        runs.append(run)
     return runs
 
 
@@ -141,15 +142,15 @@ def _opened(run: Run) -> list[str]:
 
 def _choices(admission: Admission, runs: Sequence[Run]) -> list[Event]:
     """What was chosen on development data, for each task that is being opened now."""
-    request, findings, _ = runs[0]
-    choose = find_experiment(request.experiment).choice
+    request = runs[0].request
+    choose = request.experiment.choice
     return [
         draft(
             "choice",
             request.config_id,
             task=task.fingerprint,
             data=request.data.fingerprint,
-            chosen=choose(findings),
+            chosen=choose(runs[0]),
         )
         for task in request.data
         if choose
@@ -177,7 +178,7 @@ def shown_events(ledger: Ledger, runs: Sequence[Run], reason: str) -> list[Event
 
 
 def _expose_shown(admission: Admission, runs: Sequence[Run], reason: str) -> None:
-    for request, _, _ in runs:
+    for request in (run.request for run in runs):
         shown = [task for task in request.data if task.is_visible]
         admission.expose(shown, reason, request.config_id)
 

@@ -1,97 +1,93 @@
 """What leaves the gate: the runs' tables, stacked and stamped with their identifiers."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.identifiers import source_id
 from adaptation_core.base.settings import as_text
 from adaptation_core.base.tables.table import Table, stack
 from adaptation_core.base.wording import plural, shortlist
 from adaptation_core.evidence.ledger.ledger import Ledger, ledger_notices
-from adaptation_core.experiments.experiment import Findings, Request, find_experiment
+from adaptation_core.experiments.experiment import Request, Run
 
 ELSEWHERE = "opened before on this device"
 
 
-class Run(NamedTuple):
-    """A request, with its data as the gate let it through, and what was found.
+@dataclass(repr=False, eq=False)
+class Result:
+    """An experiment's tables, with the sentence that says what they support.
 
-    `stored_by` is the source that computed a stored result, where that is not this one.
+    Attributes:
+        table: The main table. After a sweep it has the rows of every configuration.
+        tables: All the tables by name, the main one first.
+        claim: One sentence on what the tables support.
+        notices: Any warnings.
+        config_id: The identifier of the settings and the data; after a sweep, the first ones'.
+        source_id: The identifier of the source code that computed it.
+
+    The rest is private: `runs` as they were computed, `reviewed` as the ledger qualifies them,
+    the first one's `request`, and the `writer` through which its workspace saves it.
     """
 
-    request: Request
-    findings: Findings
-    stored_by: str = ""
-
-    @property
-    def source_id(self) -> str:
-        """The identifier of the source that computed the findings."""
-        return self.stored_by or source_id()
-
-
-class Outcome(NamedTuple):
-    """One run, or several of one experiment side by side. The first table is the main one.
-
-    `reviewed` has each run's findings as the ledger qualifies them: draw from those or `tables`.
-    """
-
-    runs: tuple[Run, ...]
+    runs: Sequence[Run]
+    reviewed: Sequence[Run]
     tables: dict[str, Table]
     claim: str
     notices: tuple[str, ...]
-    reviewed: tuple[Findings, ...]
+    writer: "Callable[[Result, Path], None] | None" = None
 
-    @property
-    def request(self) -> Request:
-        """The first run's request."""
-        return self.runs[0].request
+    def __post_init__(self) -> None:
+        self.request, self.table = self.runs[0].request, next(iter(self.tables.values()))
+        self.config_id, self.source_id = self.request.config_id, self.runs[0].source_id
 
-    @property
-    def table(self) -> Table:
-        """The main table."""
-        return next(iter(self.tables.values()))
+    def __repr__(self) -> str:
+        return f"<Result {self.config_id}: {', '.join(self.tables)}>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the main table to a `.csv`, or a bundle that replays elsewhere to a `.zip`.
+
+        Raises:
+            InputError: The path has another ending, or cannot be written.
+            LedgerError: The export cannot be recorded, so nothing is written.
+        """
+        assert self.writer, "Only a workspace's results can be saved."
+        self.writer(self, Path(path))
 
 
-def assemble(runs: Sequence[Run], ledger: Ledger, notices: Sequence[str] = ()) -> Outcome:
-    """Qualify each run by the ledger, and stack them. Replay does this again, to compare."""
-    requests = [run.request for run in runs]
-    review = find_experiment(requests[0].experiment).review
-    reviewed = [
-        review(run.request, run.findings, ledger) if review else run.findings for run in runs
-    ]
-    extras, flagged = _comparison(requests) if len(runs) > 1 else ([{}], [])
-    names = dict.fromkeys(name for findings in reviewed for name in findings.tables)
-    tables = {
-        name: stack(
-            [
-                _stamp(findings.tables[name], run, extra, ledger)
-                for run, findings, extra in zip(runs, reviewed, extras, strict=True)
-                if name in findings.tables
-            ]
-        )
-        for name in names
-    }
-    told = [*ledger_notices(ledger), *notices, *flagged]
-    for request, findings in zip(requests, reviewed, strict=True):
-        told += [*request.data.notices, *findings.notices]
-    if earlier := [t.name for t in requests[0].data if t.fingerprint in ledger.opened_elsewhere]:
+def assemble(runs: Sequence[Run], ledger: Ledger, notices: Sequence[str] = ()) -> Result:
+    """The result of runs of one experiment: each is reviewed, stamped and stacked on the others."""
+    reviewed = [run.request.experiment.review(run, ledger) for run in runs]
+    extras, flagged = _comparison([run.request for run in runs]) if len(runs) > 1 else ([{}], [])
+    parts, told = defaultdict(list), [*ledger_notices(ledger), *notices, *flagged]
+    for run, extra in zip(reviewed, extras, strict=True):
+        told += [*run.request.data.notices, *run.notices]
+        for name, table in run.tables.items():
+            parts[name].append(_stamp(table, run, extra, ledger))
+    if earlier := _opened_elsewhere(runs[0], ledger):
         told.append(f"Already opened on this device, in another notebook: {shortlist(earlier)}.")
-    claim = _claim(requests, reviewed, ledger)
-    return Outcome(tuple(runs), tables, claim, tuple(dict.fromkeys(told)), tuple(reviewed))
+    tables = {name: stack(part) for name, part in parts.items()}
+    return Result(runs, reviewed, tables, _claim(reviewed, ledger), tuple(dict.fromkeys(told)))
 
 
-def _claim(requests: Sequence[Request], reviewed: Sequence[Findings], ledger: Ledger) -> str:
-    claim = reviewed[0].claim
-    tasks = [task for request in requests for task in request.data]
-    if requests[0].experiment.endswith("study"):
+def _opened_elsewhere(run: Run, ledger: Ledger) -> list[str]:
+    return [task.name for task in run.request.data if task.fingerprint in ledger.opened_elsewhere]
+
+
+def _claim(runs: Sequence[Run], ledger: Ledger) -> str:
+    claim = runs[0].claim
+    tasks = [task for run in runs for task in run.request.data]
+    if runs[0].request.experiment.is_predeclared:
         return claim
     if count := ledger.configurations(t.fingerprint for t in tasks if t.evidence == "development"):
         at_least = "" if ledger.can_vouch and ledger.remembers else "at least "
         opening = f"After {at_least}{plural(count, 'configuration')} tried on opened data"
-    elif len(requests) > 1:
-        opening = f"In each of {plural(len(requests), 'configuration')}"
+    elif len(runs) > 1:
+        opening = f"In each of {plural(len(runs), 'configuration')}"
     else:
         return claim
     is_word = claim[1:2].islower() or claim[1:2] == " "
@@ -104,8 +100,8 @@ def _stamp(table: Table, run: Run, extra: dict[str, Any], ledger: Ledger) -> Tab
     columns |= {key: value for key, value in extra.items() if key not in columns}
     if request.data.tasks:
         columns["history"] = "recorded" if ledger.can_vouch and ledger.remembers else "unknown"
-        earlier = {t.name for t in request.data if t.fingerprint in ledger.opened_elsewhere}
-        which = columns.get("task", columns.get("part"))
+        earlier = set(_opened_elsewhere(run, ledger))
+        which = columns.get(request.experiment.task_column)
         if earlier and which is not None:
             is_earlier = np.array([name in earlier for name in which], dtype=bool)
             columns["history"] = np.where(is_earlier, ELSEWHERE, columns["history"])
@@ -116,11 +112,11 @@ def _comparison(requests: Sequence[Request]) -> tuple[list[dict[str, Any]], list
     """Each run's extra columns, and the notices that go with a comparison."""
     values = [request.settings.values() for request in requests]
     varied = [key for key in values[0] if any(other[key] != values[0][key] for other in values)]
-    grounds = [_grounds(request) for request in requests]
+    bases = [_error_basis(request) for request in requests]
     extras = []
     differing: dict[str, None] = {}
-    for request, own, ground in zip(requests, values, grounds, strict=True):
-        differs = [key for key in ground if ground[key] != grounds[0][key]]
+    for request, own, basis in zip(requests, values, bases, strict=True):
+        differs = [key for key in basis if basis[key] != bases[0][key]]
         differing |= dict.fromkeys(differs)
         settings = {k: as_text(own[k]) if isinstance(own[k], list) else own[k] for k in varied}
         flags = {"comparable": not differs, "differs_in": ", ".join(differs)}
@@ -134,12 +130,12 @@ def _comparison(requests: Sequence[Request]) -> tuple[list[dict[str, Any]], list
     return extras, notices
 
 
-def _grounds(request: Request) -> dict[str, object]:
-    """What has to be equal for two errors to mean the same."""
-    settings, data = request.settings, request.data
-    rows = {(task.fingerprint, task.arrangement) for task in data}
-    return {
-        "split": {(task.fingerprint, task.split) for task in data},
-        "set of query rows": (rows, getattr(settings, "query", None)),
-        "scale": getattr(settings, "scale", None),
+def _error_basis(request: Request) -> dict[str, object]:
+    """What a run's errors are measured on. Two runs are comparable only where all of it agrees."""
+    basis: dict[str, object] = {
+        "split": {(task.fingerprint, task.split) for task in request.data},
+        "set of query rows": {(task.fingerprint, task.arrangement) for task in request.data},
     }
+    for key, words in request.experiment.error_basis.items():
+        basis[words] = basis.get(words), getattr(request.settings, key)
+    return basis

@@ -1,121 +1,128 @@
-"""The one shape of an experiment: settings and data in, named tidy tables out.
+"""The shape that every experiment has: a `Request` goes in, and a `Run` comes out.
 
-Exports, replay, the commands and the page are written against this shape. To add an experiment,
-write a module with an `EXPERIMENT` and name it in `_MODULES`.
+The gate, exports, replay, the commands and the page are written against this shape, and never ask
+for an experiment's name. docs/architecture.md shows how to add one.
 """
 
-import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import Any, Generic, Protocol
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.identifiers import config_id
-from adaptation_core.base.settings import Settings
+from numpy.typing import ArrayLike
+
+from adaptation_core.base import identifiers
+from adaptation_core.base.arrays import Backend, Floats, check_backend
+from adaptation_core.base.settings import S
 from adaptation_core.base.steps import Steps
 from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import quote, suggest
 from adaptation_core.charts.chart import Chart
-from adaptation_core.datasets.tasks import Dataset
-
-if TYPE_CHECKING:
-    from adaptation_core.evidence.ledger.ledger import Ledger
-
-Backend = Literal["numpy", "jax"]
-
-MOST_RUNS = 64
-"""How many configurations one comparison may hold."""
-
-_MODULES = {
-    "curves": "experiments.curves.experiment:LESSON_CURVES",
-    "calibration": "experiments.curves.experiment:FILE_CURVES",
-    "family-study": "studies.comparison:FAMILY_STUDY",
-    "file-study": "studies.comparison:FILE_STUDY",
-    "phase": "experiments.drift.phase.experiment:EXPERIMENT",
-    "trajectory": "experiments.drift.trajectory.experiment:EXPERIMENT",
-    "stream": "experiments.stream.experiment:EXPERIMENT",
-    "deep": "experiments.deep_linear.experiment:EXPERIMENT",
-}
+from adaptation_core.datasets.loaders import Loader, Source
+from adaptation_core.datasets.tasks import Dataset, Task
+from adaptation_core.experiments.history import History
 
 
-def check_backend(name: object) -> None:
-    """Refuse what is not the name of a backend."""
-    if name not in get_args(Backend):
-        raise InputError(f"backend must be numpy or jax, not {quote(name)}.")
+class Cache(Protocol):
+    """Finished pieces of long work, under keys that the experiment chooses."""
+
+    def __contains__(self, key: str, /) -> bool: ...
+    def __getitem__(self, key: str, /) -> Floats: ...
+    def __setitem__(self, key: str, array: Floats, /) -> None: ...
 
 
 @dataclass(frozen=True)
-class Request:
-    """What to compute. The backend changes the speed and never, beyond rounding, a number.
+class Request(Generic[S]):
+    """What to compute: an experiment, its settings and its data.
 
-    `cache` keeps finished pieces of long work, under keys that the experiment chooses, so that
-    an interrupted run resumes. Replay passes an empty one.
+    The backend changes the speed and never, beyond rounding, a number. `label` names the run in a
+    comparison. `cache` lets an interrupted run resume; replay passes an empty one.
     """
 
-    experiment: str
-    settings: Any
+    experiment: "Experiment"
+    settings: S
     data: Dataset = field(default_factory=Dataset)
     backend: Backend = "numpy"
     label: str = ""
-    cache: Any = field(default_factory=dict, compare=False)
+    cache: Cache = field(default_factory=dict[str, Floats], compare=False)
 
     def __post_init__(self) -> None:
         check_backend(self.backend)
 
     @cached_property
     def config_id(self) -> str:
-        """The identifier of the settings and the data."""
-        return config_id(self.experiment, self.settings.values(), self.data.fingerprint)
+        """The identifier of the experiment, the settings and the data."""
+        values = self.settings.values()
+        return identifiers.config_id(self.experiment.name, values, self.data.fingerprint)
 
 
-class Findings(NamedTuple):
-    """What an experiment returns. The first table is the main one.
+@dataclass(frozen=True)
+class Run:
+    """One request and what was computed for it. It has not yet passed the gate.
 
-    `claim` is one sentence on what the tables support. Where the data has tasks, the gate adds
-    what only the ledger knows.
-
-    Data can be in any units, so `sizes` gives, by column, the size of the terms that its numbers
-    were summed from, which is what their rounding grows with. Without it that size is at least 1.
-    `is_unstable` says that the settings amplify rounding, so that backends need not agree.
+    Attributes:
+        tables: The tidy tables by name. The first is the main one.
+        claim: One sentence on what the tables support.
+        notices: Warnings for the user.
+        magnitudes: By column, the size of the terms that its numbers were summed from, which
+            their rounding grows with. Without it, each column's median is taken, or at least 1.
+        is_unstable: Whether the settings amplify rounding, so that backends need not agree.
+        source_id: The identifier of the source code that computed it.
     """
 
+    request: Request
     tables: Mapping[str, Table]
     claim: str
     notices: tuple[str, ...] = ()
-    sizes: Mapping[str, Any] | None = None
+    magnitudes: Mapping[str, ArrayLike] | None = None
     is_unstable: bool = False
+    source_id: str = field(default_factory=identifiers.source_id)
 
 
-class Experiment(NamedTuple):
-    """`compute` is a pure function of its request; `charts` draws what it returned.
+@dataclass(frozen=True)
+class Experiment(Generic[S]):
+    """All that the rest of the studio knows of an experiment.
 
-    Replay accepts a number within `tolerance` times itself plus `floor` times its column's size.
-    `shown` names the main table's columns that a terminal has room for. `choice` is what the gate
-    records before it opens a task, and `review` qualifies the findings by what the ledger holds.
-    `tables` names the tables, so that a wrong name can be refused before a task is spent.
+    Attributes:
+        name: Its name in identifiers, bundles and the ledger. It never changes.
+        title: The heading of its report.
+        settings: The class of its settings.
+        compute: A pure function of the request. It is given no content of a sealed task.
+        charts: Draws the tables that `compute` returned.
+        shown: The main table's columns that a terminal has room for.
+        tables: The names of its tables, so that a wrong one is refused before a task is spent.
+        loader: Loads its data and restores it from a bundle, if it has any.
+        task_column: The column that names each row's task.
+        error_basis: The settings that change what an error means, each with the words for it.
+            Runs that differ in one are marked as not comparable.
+        relative_tolerance: Replay accepts a difference of this share of a number…
+        absolute_tolerance: …plus this share of its column's magnitude.
+        choice: What was chosen on development data. The gate records it before a task opens.
+        review: Qualifies a run by the ledger's history, each time that it is shown or replayed.
+        drawn_tasks: The held-out tasks that `compute` draws for itself, which replay exposes.
+        is_predeclared: Whether it runs once, to a declared plan. Its exports are always recorded,
+            and its claim counts plans where another's counts configurations.
     """
 
+    name: str
     title: str
-    settings: type[Settings]
-    compute: Callable[[Request], Steps[Findings]]
-    charts: Callable[[Request, Mapping[str, Table]], list[Chart]]
+    settings: type[S]
+    compute: Callable[[Request[S]], Steps[Run]]
+    charts: Callable[[Request[S], Mapping[str, Table]], list[Chart]]
     shown: tuple[str, ...]
-    tolerance: float = 1e-8
-    floor: float = 1e-12
-    choice: Callable[[Findings], dict[str, Any]] | None = None
-    review: "Callable[[Request, Findings, Ledger], Findings] | None" = None
     tables: tuple[str, ...] = ()
+    loader: Loader | None = None
+    task_column: str = "task"
+    error_basis: Mapping[str, str] = field(default_factory=dict)
+    relative_tolerance: float = 1e-8
+    absolute_tolerance: float = 1e-12
+    choice: Callable[[Run], dict[str, Any]] | None = None
+    review: Callable[[Run, History], Run] = lambda run, history: run
+    drawn_tasks: Callable[[Request[S]], Sequence[Task]] = lambda request: ()
+    is_predeclared: bool = False
 
-
-def experiment_names() -> list[str]:
-    """The name of every experiment."""
-    return list(_MODULES)
-
-
-def find_experiment(name: str) -> Experiment:
-    """The experiment of that name, imported only now."""
-    if name not in _MODULES:
-        raise InputError(f"Unknown experiment {quote(name)}. {suggest(name, experiment_names())}")
-    module, attribute = _MODULES[name].split(":")
-    return getattr(importlib.import_module(f"adaptation_core.{module}"), attribute)
+    def request(
+        self, settings: S, source: Source | None = None, backend: Backend = "numpy"
+    ) -> Request[S]:
+        """The request for these settings, with its data loaded from `source` or the lesson."""
+        data = self.loader.load(source or Source(), settings) if self.loader else Dataset()
+        return Request(self, settings, data, backend)

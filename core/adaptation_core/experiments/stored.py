@@ -2,38 +2,36 @@
 
 import json
 import math
-from importlib import resources
 
 from adaptation_core.base.tables.table import Table
-from adaptation_core.evidence.result import Run
-from adaptation_core.experiments.experiment import Findings, Request, find_experiment
+from adaptation_core.experiments.experiment import Experiment, Request, Run
 
 
 def stored_bytes(run: Run) -> bytes:
     """A run that has no tasks as JSON, at full precision."""
     stored = {
-        "experiment": run.request.experiment,
+        "experiment": run.request.experiment.name,
         "config_id": run.request.config_id,
         "source_id": run.source_id,
         "backend": run.request.backend,
         "settings": run.request.settings.values(),
-        "claim": run.findings.claim,
-        "notices": run.findings.notices,
+        "claim": run.claim,
+        "notices": run.notices,
         "tables": {
             name: {
                 key: [value if value == value else None for value in column.tolist()]
                 for key, column in table.columns.items()
             }
-            for name, table in run.findings.tables.items()
+            for name, table in run.tables.items()
         },
     }
     return json.dumps(stored, separators=(",", ":")).encode() + b"\n"
 
 
-def stored_run(content: bytes) -> Run:
+def stored_run(experiment: Experiment, content: bytes) -> Run:
     """The inverse of `stored_bytes`."""
     stored = json.loads(content)
-    settings = find_experiment(stored["experiment"]).settings(**stored["settings"])
+    settings = experiment.settings(**stored["settings"])
     tables = {
         name: Table(
             {
@@ -43,13 +41,6 @@ def stored_run(content: bytes) -> Run:
         )
         for name, columns in stored["tables"].items()
     }
-    request = Request(stored["experiment"], settings, backend=stored["backend"])
-    findings = Findings(tables, stored["claim"], tuple(stored["notices"]))
-    return Run(request, findings, stored["source_id"])
-
-
-def stored_deep_sweep() -> Run:
-    """The full sweep on deep linear networks, which `deep --store` wrote into the package."""
-    return stored_run(
-        (resources.files("adaptation_core.experiments.deep_linear") / "sweep.json").read_bytes()
-    )
+    request = Request(experiment, settings, backend=stored["backend"])
+    claim, notices = stored["claim"], tuple(stored["notices"])
+    return Run(request, tables, claim, notices, source_id=stored["source_id"])

@@ -1,13 +1,16 @@
-"""The settings of adaptation curves, for the lesson and for a user's own tasks."""
+"""The settings that every experiment with meta-learned starts shares."""
 
 from typing import Any
 
 import param
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import Settings, Several, as_text
-from adaptation_core.datasets.measured import SplitSettings
-from adaptation_core.learning.metalearners import LEARNERS
+from adaptation_core.base.settings import ListSetting, Settings
+from adaptation_core.datasets.tasks import Dataset
+from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.models.line import LINE
+from adaptation_core.learning.models.model import LinearModel
+from adaptation_core.learning.scale import Scale, standard_scale
 
 MOST_META_UPDATES = 100_000
 
@@ -45,20 +48,33 @@ class LearningSettings(Settings):
         label="Updates inside meta-training",
         doc="How many support updates the meta-gradient differentiates through.",
     )
-    budgets: Any = Several(
+    budgets: Any = ListSetting(
         [0, 1, 2, 5, 10],
         each=param.Integer(bounds=(0, 10_000)),
         length=(1, 101),
         label="Budgets",
         doc="The numbers of updates after which error is measured; 0 is always included.",
     )
-    initializations: Any = Several(
+    initializations: Any = ListSetting(
         ["zero", "maml"],
-        each=param.Selector(objects=list(LEARNERS)),
+        each=param.Selector(objects=list(META_LEARNERS)),
         length=(1, 20),
         label="Starts",
         doc="The starts to compare.",
     )
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether learning happens in standard units. Only `ScaleSettings` offer that."""
+        return self.values().get("scale") == "standard"
+
+    def build_model(self) -> LinearModel:
+        """The model that is adapted."""
+        return LINE
+
+    def scale_of(self, data: Dataset) -> Scale:
+        """The units in which the data's tasks are learned."""
+        return standard_scale(data) if self.is_scaled else Scale()
 
     @classmethod
     def parse(cls, key: str, value: Any) -> Any:
@@ -75,44 +91,6 @@ class LearningSettings(Settings):
             )
 
 
-class TargetSettings(Settings):
-    """The error that counts as good enough."""
-
-    target = param.Number(
-        0.05,
-        bounds=(0, 1e12),
-        label="Target error",
-        doc="The query error to reach, for which the updates and the repayment are counted.",
-    )
-
-
-class InputSettings(Settings):
-    """Where a task that is a formula gets measured."""
-
-    support = Several(
-        [-0.75, 0.75],
-        each=param.Number(bounds=(-1000, 1000)),
-        length=(1, 200),
-        label="Support inputs",
-        doc="The only inputs that updates see.",
-    )
-    query = Several(
-        [-0.95, -0.25, 0.25, 0.95],
-        each=param.Number(bounds=(-1000, 1000)),
-        length=(1, 200),
-        label="Query inputs",
-        doc="The inputs that measure error; none may be a support input.",
-    )
-
-    def check(self) -> None:
-        super().check()
-        if both := sorted(set(self.support) & set(self.query)):
-            raise InputError(
-                f"support and query overlap at {as_text(both[:5])}. "
-                "Error must be measured on inputs that the updates never saw."
-            )
-
-
 class ScaleSettings(Settings):
     """The units in which a file's tasks are learned."""
 
@@ -122,11 +100,3 @@ class ScaleSettings(Settings):
         label="Scale",
         doc="Whether x and y are centred and divided by their spread over the training tasks.",
     )
-
-
-class LessonSettings(TargetSettings, InputSettings, LearningSettings):
-    """Curves for tasks that are formulas."""
-
-
-class FileSettings(TargetSettings, ScaleSettings, SplitSettings, LearningSettings):
-    """Curves for tasks from a file."""

@@ -1,92 +1,114 @@
-"""Warnings about rates that are allowed, but under which learning cannot settle."""
+"""The rates below which learning converges on a linear model, and warnings about higher ones."""
 
 import math
 
 import numpy as np
 
-from adaptation_core.learning.metalearners import LEARNERS
-from adaptation_core.learning.metalearners.metalearner import Start, Training, stable_outer_rate
-from adaptation_core.learning.models.line import Episodes, Moments, curvature, stable_rate
+from adaptation_core.learning.adapters.adapter import Initialization
+from adaptation_core.learning.adapters.gradient_descent import GradientDescent
+from adaptation_core.learning.episodes import Episodes, join_batches
+from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners.maml import META_SGD
+from adaptation_core.learning.metalearners.metalearner import OuterDescent, Training
+from adaptation_core.learning.models.model import Batch, LinearModel
+from adaptation_core.learning.settings import LearningSettings, ScaleSettings
 from adaptation_core.learning.training import Learned
 
 _SMALLEST_RATE = 1e-300
 
 
-def idle_notices(learned: Learned) -> list[str]:
+def stable_inner_rate(model: LinearModel, support: Batch) -> float:
+    """2/λmax(H): below this rate, updates converge on every one of these supports."""
+    with np.errstate(all="ignore"):
+        return float(2 / model.top_eigenvalue(support, np.ones_like(model.initial())).max())
+
+
+def stable_outer_rate(learner: OuterDescent, training: Training[LinearModel]) -> float:
+    """The outer rate below which the learner's start converges, or 0 if there is none.
+
+    With every y at zero the direction is linear in the start, so the unit vectors give its matrix.
+    Learned rates are held at their first value, so for them this is a guide and no guarantee.
+    """
+    model = training.model
+    tasks = Episodes(*map(model.with_zero_targets, training.tasks))
+    training = training._replace(tasks=tasks, adapter=GradientDescent(model))
+    units = map(training.start_at, np.eye(len(model.initial())))
+    with np.errstate(all="ignore"):
+        matrix = np.array([learner.direction(unit, training).parameters for unit in units])
+        if not np.isfinite(matrix).all():
+            return 0.0
+        values = np.linalg.eigvals(matrix)
+        values = values[np.abs(values) > 1e-12 * np.abs(values).max()]
+        return max(0.0, float((2 / values).real.min(initial=np.inf)))
+
+
+def idle_notices(settings: LearningSettings) -> list[str]:
     """The warning that meta-training was asked to take no step."""
-    if learned.training.settings.outer_updates or not _descending(learned.training):
+    if settings.outer_updates or not _descending(settings):
         return []
     return ["With 0 outer updates nothing is meta-learned: those starts stay at zero."]
 
 
-def rate_notices(learned: Learned, tasks: Episodes) -> list[str]:
+def rate_notices(settings: LearningSettings, learned: Learned, tasks: Episodes) -> list[str]:
     """A warning for each rate that is past its limit, with rates that are stable together."""
-    training, settings = learned.training, learned.training.settings
-    with np.errstate(all="ignore"):
-        limit = min(stable_rate(tasks.support), stable_rate(training.tasks.support))
+    training = learned.training
+    limit = stable_inner_rate(training.model, join_batches([tasks.support, training.tasks.support]))
     if not settings.inner_rate < limit:
-        return [_past("inner_rate", settings.inner_rate, limit, "the updates", training, limit)]
+        remedy = _stable_rates(settings, training, limit)
+        return [_past_limit(settings, "inner_rate", limit, "the updates", remedy)]
     notices = []
-    for name, outer_limit in _outer_limits(training).items():
-        if not settings.outer_rate < outer_limit:
-            what = f"{name}'s start"
-            notices.append(_past("outer_rate", settings.outer_rate, outer_limit, what, training))
-        elif not _settles(learned.starts[name], tasks.support):
+    for name, limit in _outer_limits(settings, training).items():
+        if not settings.outer_rate < limit:
+            remedy = _stable_rates(settings, training, np.inf)
+            notices.append(_past_limit(settings, "outer_rate", limit, f"{name}'s start", remedy))
+        elif not _converges(training.model, learned.starts[name], tasks.support):
             notices.append(
                 f"{name} learned rates under which the updates can diverge. Lower outer_rate."
             )
     return notices
 
 
-def _descending(training: Training) -> list[str]:
-    return [name for name in training.settings.initializations if LEARNERS[name].direction]
+def _descending(settings: LearningSettings) -> list[OuterDescent]:
+    learners = (META_LEARNERS[name] for name in settings.initializations)
+    return [learner for learner in learners if isinstance(learner, OuterDescent)]
 
 
-def _outer_limits(training: Training) -> dict[str, float]:
-    names = _descending(training) if training.settings.outer_updates else []
-    return {name: stable_outer_rate(LEARNERS[name], training) for name in names}
+def _outer_limits(settings: LearningSettings, training: Training) -> dict[str, float]:
+    learners = _descending(settings) if settings.outer_updates else []
+    return {learner.name: stable_outer_rate(learner, training) for learner in learners}
 
 
-def _settles(start: Start, support: Moments) -> bool:
+def _converges(model: LinearModel, start: Initialization, support: Batch) -> bool:
     """Whether the start is finite, and updates at its own rates converge on every support."""
     with np.errstate(all="ignore"):
-        step = start.rates[:, None] * curvature(support)
-        largest = (step[:, 0, 0] + step[:, 1, 1]) / 2 + np.sqrt(
-            (step[:, 0, 0] - step[:, 1, 1]) ** 2 / 4 + step[:, 0, 1] * step[:, 1, 0]
-        )
+        largest = model.top_eigenvalue(support, start.rates)
     return bool(np.isfinite(start).all() and (start.rates >= 0).all() and (largest < 2).all())
 
 
-def _past(
-    key: str, rate: float, limit: float, what: str, training: Training, inner_limit: float = np.inf
-) -> str:
-    remedy = _stable_rates(training, inner_limit)
-    if getattr(training.settings, "scale", "") == "none":
+def _past_limit(settings: LearningSettings, key: str, limit: float, what: str, remedy: str) -> str:
+    if isinstance(settings, ScaleSettings) and not settings.is_scaled:
         remedy += " With scale=standard, ordinary rates usually are."
-    if not limit > 0:
-        return f"No {key} is stable here, so {what} can diverge. {remedy}"
-    return (
-        f"{key} {rate:g} is not below its stability limit of {limit:.4g}, so {what} can diverge. "
-        + remedy
-    )
+    cause = f"{key} {getattr(settings, key):g} is not below its stability limit of {limit:.4g}"
+    return f"{cause if limit > 0 else f'No {key} is stable here'}, so {what} can diverge. {remedy}"
 
 
-def _stable_rates(training: Training, inner_limit: float) -> str:
-    """The outer limit moves with the inner rate, so the two are worked out together."""
+def _stable_rates(settings: LearningSettings, training: Training, inner_limit: float) -> str:
+    """A sentence that names stable rates. The outer limit moves with the inner rate."""
     changes = {}
     if not inner_limit > _SMALLEST_RATE:
         return "No rate is stable on numbers this large."
-    if training.settings.inner_rate >= inner_limit:
-        changes["inner_rate"] = _round_half(inner_limit)
-        training = training._replace(settings=training.settings.changed(**changes))
-    outer_limit = min(_outer_limits(training).values(), default=np.inf)
+    if settings.inner_rate >= inner_limit:
+        changes["inner_rate"] = rate = _round_half(inner_limit)
+        training = training._replace(schedule=training.schedule._replace(inner_rate=rate))
+    outer_limit = min(_outer_limits(settings, training).values(), default=np.inf)
     if not outer_limit > _SMALLEST_RATE:
         return "Only a lower inner_rate, or fewer meta_inner_updates, can be stable."
-    if training.settings.outer_rate >= outer_limit:
+    if settings.outer_rate >= outer_limit:
         changes["outer_rate"] = _round_half(outer_limit)
     named = " with ".join(f"{key}={value:g}" for key, value in changes.items())
-    learns_rates = "meta-sgd" in training.settings.initializations
-    return f"{named} is stable" + ", but for the rates that meta-sgd learns" * learns_rates + "."
+    if META_SGD.name in settings.initializations:
+        return f"{named} is stable, but for the rates that meta-sgd learns."
+    return f"{named} is stable."
 
 
 def _round_half(limit: float) -> float:

@@ -5,56 +5,26 @@ from typing import Any
 import param
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import Settings, Several
+from adaptation_core.base.settings import Settings
+from adaptation_core.datasets.family import Family
+from adaptation_core.datasets.lesson import InputSettings
 from adaptation_core.datasets.measured import SplitSettings
-from adaptation_core.learning.metalearners import LEARNERS
-from adaptation_core.learning.settings import InputSettings, LearningSettings, ScaleSettings
+from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.settings import LearningSettings, ScaleSettings
 
 
-def _range(default: list[float], name: str) -> Several:
-    return Several(
-        default,
-        each=param.Number(bounds=(-1000, 1000)),
-        length=(1, 2),
-        label=f"{name.capitalize()} range",
-        doc=f"The lowest and highest {name}, between which each task's is uniform.",
-    )
-
-
-class Family(Settings):
-    """A family of tasks y = slope·x + intercept + curvature·x²."""
-
-    tasks = param.Integer(50, bounds=(1, 10_000), label="Tasks", doc="How many tasks are drawn.")
-    slope = _range([0, 2], "slope")
-    intercept = _range([-1, 1], "intercept")
-    curvature = _range([0], "curvature")
-
-    @property
-    def ranges(self) -> list[tuple[float, float]]:
-        """The lowest and highest value of each coefficient."""
-        return [(ends[0], ends[-1]) for ends in (self.slope, self.intercept, self.curvature)]
-
-    def check(self) -> None:
-        super().check()
-        if all(low == high for low, high in self.ranges):
-            raise InputError(
-                "Every task of this family would be the same task. "
-                "Give slope, intercept or curvature a range, such as slope=0,2."
-            )
-
-
-class Comparison(LearningSettings):
+class StudyPlan(LearningSettings):
     """The primary comparison. Its starts and its budget join those that are computed."""
 
     first = param.Selector(
         default="maml",
-        objects=list(LEARNERS),
+        objects=list(META_LEARNERS),
         label="First start",
         doc="The start on trial: the difference is its error minus the second's.",
     )
     second = param.Selector(
         default="zero",
-        objects=list(LEARNERS),
+        objects=list(META_LEARNERS),
         label="Second start",
         doc="The start that it is compared with.",
     )
@@ -90,7 +60,7 @@ class Comparison(LearningSettings):
             raise InputError(f"first and second are both {self.first}. Compare two starts.")
 
 
-class FamilyPlan(Family, Comparison, InputSettings):
+class FamilyPlan(Family, StudyPlan, InputSettings):
     """A study of a generated family."""
 
     noise = param.Number(
@@ -101,7 +71,7 @@ class FamilyPlan(Family, Comparison, InputSettings):
     )
 
 
-class FilePlan(Comparison, ScaleSettings, SplitSettings):
+class FilePlan(StudyPlan, ScaleSettings, SplitSettings):
     """A study of the tasks of a file that are still sealed."""
 
 
@@ -113,9 +83,9 @@ class Seeded(Settings):
     )
 
 
-class FamilyRun(Seeded, FamilyPlan):
+class SeededFamilyPlan(Seeded, FamilyPlan):
     """A generated study with its seed."""
 
 
-class FileRun(Seeded, FilePlan):
+class SeededFilePlan(Seeded, FilePlan):
     """A file's study with its seed."""

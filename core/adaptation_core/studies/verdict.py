@@ -1,23 +1,24 @@
 """What a study's result may be called, which depends on the ledger as much as on its numbers."""
 
 import math
+from dataclasses import replace
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.tables.table import Table, from_rows
-from adaptation_core.base.wording import figure, plural, shortlist
-from adaptation_core.evidence.ledger.events import Event
-from adaptation_core.evidence.ledger.ledger import Ledger, Study
-from adaptation_core.experiments.experiment import Findings, Request
+from adaptation_core.base.wording import format_number, plural, shortlist
+from adaptation_core.experiments.experiment import Request, Run
+from adaptation_core.experiments.history import Event, History, StudyRecord
+from adaptation_core.studies.designs.design import Design
 
 FEWEST_UNITS = 20
 """Below this a t interval is not to be trusted on errors, which are skewed."""
 UNKNOWN_HISTORY = "the ledger's history is unknown"
 
 
-def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
+def add_verdict(design: Design, run: Run, ledger: History) -> Run:
     """Add the verdict, the claim, and the list of all the ledger's studies."""
-    name, study, start = _find(request, ledger)
-    summary = findings.tables["summary"]
+    name, study, start = _find(run.request, ledger)
+    summary = run.tables["summary"]
     primary = next(summary.rows())
     units = plural(primary["units"], primary["unit"])
     doubts = [*start["doubts"], *study.doubts]
@@ -30,43 +31,48 @@ def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
     verdict = "descriptive" if doubts else "confirmatory"
     verdicts = [verdict] + ["exploratory"] * (len(summary) - 1)
     tables = {
-        **findings.tables,
+        **run.tables,
         "summary": Table(
             {"study": name, "verdict": verdicts, **summary.columns, "evidence": verdicts}
         ),
         "studies": list_studies(ledger),
     }
-    notices = [*findings.notices, *(f"This study is descriptive: {doubt}." for doubt in doubts)]
+    notices = [*run.notices, *(f"This study is descriptive: {doubt}." for doubt in doubts)]
     related = [
         key
         for key, other in ledger.studies.items()
-        if key != name and other.starts and _is_related(study.declared, other.declared)
+        if key != name
+        and other.starts
+        and other.declared["experiment"] == study.declared["experiment"]
+        and design.overlap(study.declared, other.declared)
     ]
     if related:
         notices.append(
             f"This family, or one that overlaps it, was studied before or since: "
             f"{shortlist(related)}. Read the results together."
         )
-    ends = " to ".join(_figure(primary[key]) for key in ("interval_low", "interval_high"))
+    ends = " to ".join(
+        _format_difference(primary[key]) for key in ("interval_low", "interval_high")
+    )
     interval = "no interval" if math.isnan(primary["interval_low"]) else f"95% interval {ends}"
-    scope = "these tasks alone" if doubts else "the declared family alone"
-    if not doubts and request.experiment == "file-study":
-        scope = "tasks like this file's sealed ones"
+    scope = "these tasks alone" if doubts else design.scope
+    count = len(ledger.studies)
+    plans = "the only declared plan" if count == 1 else f"one of {count:,} declared plans"
     claim = (
-        f"This {verdict} result, from one of {plural(len(ledger.studies), 'declared plan')}, is "
+        f"This {verdict} result, from {plans}, is "
         f"that after {plural(primary['updates'], 'update')} the error of {primary['first']} minus "
-        f"that of {primary['second']} is {_figure(primary['mean_difference'])} ({interval}, over "
-        f"{units}), for the frozen settings, this one training set and {scope}."
-    ).replace("one of 1 declared plan", "the only declared plan")
-    return findings._replace(tables=tables, claim=claim, notices=tuple(notices))
+        f"that of {primary['second']} is {_format_difference(primary['mean_difference'])} "
+        f"({interval}, over {units}), for the frozen settings, this one training set and {scope}."
+    )
+    return replace(run, tables=tables, claim=claim, notices=tuple(notices))
 
 
-def _figure(value: float) -> str:
+def _format_difference(value: float) -> str:
     """Ties are exactly zero by now, so a tiny difference is a real one in tiny units."""
-    return f"{value:.3g}" if abs(value) < 1e-9 else figure(value)
+    return f"{value:.3g}" if abs(value) < 1e-9 else format_number(value)
 
 
-def list_studies(ledger: Ledger) -> Table:
+def list_studies(ledger: History) -> Table:
     """Every study in the ledger. One that was left unfinished for a later one is abandoned."""
     rows = []
     for place, (name, study) in enumerate(ledger.studies.items(), 1):
@@ -80,20 +86,9 @@ def list_studies(ledger: Ledger) -> Table:
     return from_rows(rows, ("study", "status", "declared", "plan"))
 
 
-def _find(request: Request, ledger: Ledger) -> tuple[str, Study, Event]:
+def _find(request: Request, ledger: History) -> tuple[str, StudyRecord, Event]:
     for name, study in ledger.studies.items():
         for start in study.starts:
             if start["config_id"] == request.config_id:
                 return name, study, start
     raise InputError("The ledger has no study that started with these settings and this seed.")
-
-
-def _is_related(ours: Event, theirs: Event) -> bool:
-    if ours["experiment"] != theirs["experiment"]:
-        return False
-    if "tasks" in ours:
-        return not set(ours["tasks"]).isdisjoint(theirs["tasks"])
-    ranges = [
-        (ours["plan"][key], theirs["plan"][key]) for key in ("slope", "intercept", "curvature")
-    ]
-    return all(one[0] <= other[-1] and other[0] <= one[-1] for one, other in ranges)

@@ -7,6 +7,7 @@ from adaptation_core.base.tables.table import Table
 from adaptation_core.base.wording import shortlist
 from adaptation_core.evidence.gate import statuses
 from adaptation_core.evidence.ledger.ledger import ledger_notices
+from adaptation_core.experiments.curves.experiment import curves_for
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, tell
@@ -39,6 +40,6 @@ def curves(call: Invocation) -> None:
     It shows the training tasks and the opened ones. An opened task is development evidence for
     good. The other tables are starts, costs and targets.
     """
-    outcome = call.experiment(call.source.curves)
-    if sealed := [task.name for task in outcome.request.data if not task.is_visible]:
+    result = call.evaluate(curves_for(call.source))
+    if sealed := [task.name for task in result.request.data if not task.is_visible]:
         tell(f"Not opened: {shortlist(sealed)}. --open TASK shows one, and spends it for good.")

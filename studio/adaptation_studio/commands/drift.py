@@ -5,7 +5,11 @@ from pathlib import Path
 import click
 
 from adaptation_core.base.files import check_writable
+from adaptation_core.experiments.deep_linear.experiment import DEEP
+from adaptation_core.experiments.drift.phase.experiment import PHASE
+from adaptation_core.experiments.drift.trajectory.experiment import TRAJECTORY
 from adaptation_core.experiments.stored import stored_bytes
+from adaptation_core.experiments.stream.experiment import STREAM
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import write
@@ -24,14 +28,14 @@ _COMMON = (*options.SETTINGS, *options.SWEEP, options.backend("jax"), *options.O
 )
 def phase(call: Invocation) -> None:
     """When keeping old data pays: task duration, or window, against drift."""
-    call.experiment("phase", diagram=call.given["diagram"], engine=call.given["engine"])
+    call.evaluate(PHASE, diagram=call.given["diagram"], engine=call.given["engine"])
 
 
 @click.command()
 @options.invoked(_ENGINE, *_COMMON)
 def trajectory(call: Invocation) -> None:
     """The agents' error over time, for one duration, drift and window."""
-    call.experiment("trajectory", engine=call.given["engine"])
+    call.evaluate(TRAJECTORY, engine=call.given["engine"])
 
 
 @click.command()
@@ -48,7 +52,7 @@ def stream(call: Invocation) -> None:
     The window is chosen on the first 70% of the periods. --open-all records that choice, then
     opens the rest for good.
     """
-    call.experiment("stream")
+    call.evaluate(STREAM)
 
 
 @click.command()
@@ -62,6 +66,6 @@ def deep(call: Invocation) -> None:
     """
     if store := call.given["store"]:
         check_writable(Path(store))
-    outcome = call.experiment("deep")
+    result = call.evaluate(DEEP)
     if store:
-        write(stored_bytes(outcome.runs[0]), store)
+        write(stored_bytes(result.runs[0]), store)

@@ -12,12 +12,14 @@ from adaptation_core.base.files import check_writable, read_within
 from adaptation_core.base.steps import Steps, T
 from adaptation_core.base.wording import quote
 from adaptation_core.classroom.assignments import current_student
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.driver import Driver
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
-from adaptation_core.evidence.result import Outcome
-from adaptation_core.experiments.experiment import Request, find_experiment
-from adaptation_core.experiments.sweeps import Source, swept
+from adaptation_core.evidence.result import Result
+from adaptation_core.experiments.curves.experiment import curves_for
+from adaptation_core.experiments.experiment import Experiment, Request
+from adaptation_core.experiments.sweeps import sweep_requests
 from adaptation_core.workspace import file_source
 from adaptation_studio.commands.output import (
     check_table,
@@ -75,28 +77,27 @@ class Invocation:
 
     def curves_request(self) -> Request:
         """The request for the tasks' curves, for a command that will not run it."""
-        name = self.source.curves
-        return self.source.request(name, swept(name, self.values())[0])
+        return sweep_requests(curves_for(self.source), self.source, self.values())[0]
 
-    def experiment(self, name: str, **fixed: Any) -> Outcome:
+    def evaluate(self, experiment: Experiment, **fixed: Any) -> Result:
         """Run an experiment through the gate, and deliver its result."""
-        self.check_out(tables=find_experiment(name).tables)
+        self.check_out(tables=experiment.tables)
         sweep = _pairs(self.given.get("sweep", ()), "--sweep")
         if len(dict(sweep)) < len(sweep):
             raise InputError("Give each setting's values in one --sweep.")
-        variants = swept(name, self.values(**fixed), dict(sweep))
+        values, backend = self.values(**fixed), self.given.get("backend", "numpy")
+        variants = sweep_requests(experiment, self.source, values, dict(sweep), backend)
         labels = self.given.get("labels") or [""] * len(variants)
         if len(labels) != len(variants):
             raise InputError(f"Give one --label for each of the {len(variants)} configurations.")
-        unlabelled = self.source.requests(name, variants, self.given.get("backend", "numpy"))
         requests = [
             replace(request, label=label.encode(errors="replace").decode())
-            for request, label in zip(unlabelled, labels, strict=True)
+            for request, label in zip(variants, labels, strict=True)
         ]
         opening, open_all = self.given.get("opening", ()), self.given.get("open_all", False)
-        outcome = self.run(self.driver.evaluate(requests, opening, open_all))
-        self.deliver(outcome)
-        return outcome
+        result = self.run(self.driver.evaluate(requests, opening, open_all))
+        self.deliver(result)
+        return result
 
     def check_out(
         self, endings: Collection[str] = (".csv", ".zip"), tables: Collection[str] = ()
@@ -113,25 +114,25 @@ class Invocation:
             if (data := self.given.get("data")) and os.path.realpath(data) == os.path.realpath(out):
                 raise InputError(f"--out would overwrite the data file {data}.")
 
-    def deliver(self, outcome: Outcome) -> None:
+    def deliver(self, result: Result) -> None:
         """The result where `--out` says, then its notices and its claim."""
-        out, table = self.given["out"], pick_table(outcome.tables, self.given["table"])
+        out, table = self.given["out"], pick_table(result.tables, self.given["table"])
         if out and out.lower().endswith(".zip"):
-            write(self.run(export_bundle(outcome)), out)
+            write(self.run(export_bundle(result)), out)
         else:
             if out:
-                self.run(record_export(outcome, "table"))
+                self.run(record_export(result, "table"))
             shown = [
                 name for name in table.columns if name not in ("source_id", "config_id", "history")
             ]
-            if table is outcome.table:
-                shown = list(find_experiment(outcome.request.experiment).shown)
-                if len(outcome.runs) > 1:
+            if table is result.table:
+                shown = list(result.request.experiment.shown)
+                if len(result.runs) > 1:
                     varied = [key for key, _ in _pairs(self.given["sweep"], "--sweep")]
                     shown = list(dict.fromkeys([*varied, *shown, "comparable"]))
             emit(table, out, shown)
-        identifiers = [run.request.config_id for run in outcome.runs] + [outcome.runs[0].source_id]
-        tell(*outcome.notices, outcome.claim, " ".join(identifiers))
+        identifiers = [run.request.config_id for run in result.runs] + [result.source_id]
+        tell(*result.notices, result.claim, " ".join(identifiers))
 
     def _read(self, option: str) -> bytes:
         path = self.given.get(option)

@@ -82,7 +82,9 @@ def import_file(call: Invocation) -> None:
     """Add another ledger's exposures and studies. It removes nothing."""
     other = transfer.read_ledger(read_within(Path(call.given["file"]), transfer.MAX_LEDGER_BYTES))
     before = len(call.driver.ledger().exposed.entries)
-    added = len(call.driver.store.transact(transfer.import_plan(other)).exposed.entries) - before
+    added = (
+        len(call.driver.store.transact(transfer.import_transaction(other)).exposed.entries) - before
+    )
     tell(*["That ledger is empty."] * (not other.lines))
     click.echo(f"Imported: {plural(added, 'more task')} exposed.")
 

@@ -14,7 +14,8 @@ from adaptation_core.base.errors import InputError
 from adaptation_core.base.files import save
 from adaptation_core.base.steps import Progress
 from adaptation_core.base.tables.markup import readable
-from adaptation_core.base.tables.table import Table, kind, select, take
+from adaptation_core.base.tables.table import Table, select, take
+from adaptation_core.base.tables.tidy import column_type
 from adaptation_core.base.wording import quote, suggest
 
 _MOST_ROWS_SHOWN = 400
@@ -71,7 +72,7 @@ def emit(table: Table, out: str | None, shown: Sequence[str] = ()) -> None:
     table = select(table, *(name for name in shown or table.columns if name in table.columns))
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, column in table.columns.items():
-        is_number = kind(column) in ("number", "integer")
+        is_number = column_type(column) in ("number", "integer")
         grid.add_column(name, justify="right" if is_number else "left", overflow="fold")
     for row in take(table, slice(_MOST_ROWS_SHOWN)).rows():
         grid.add_row(*(Text(plain(readable(cell))) for cell in row.values()))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from adaptation_core import replay as replaying
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.files import read_within
 from adaptation_core.classroom.submissions import check_submissions
-from adaptation_core.evidence.bundles import replay as replaying
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation

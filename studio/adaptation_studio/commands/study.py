@@ -4,8 +4,9 @@ import click
 
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.studies import running as studies
-from adaptation_core.studies.comparison import FAMILY_STUDY
+from adaptation_core.studies.experiments import FAMILY_STUDY
 from adaptation_core.studies.verdict import list_studies
+from adaptation_core.workspace import sheet_reader
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, tell
@@ -60,9 +61,9 @@ def list_all(call: Invocation) -> None:
 def _report(call: Invocation, may_start: bool) -> None:
     call.check_out(tables=FAMILY_STUDY.tables)
     name, backend = call.given["name"], call.given["backend"]
-    outcome = call.run(studies.run_study(name, call.source.sheet, backend, may_start))
-    call.deliver(outcome)
-    listed = outcome.tables["studies"].rows()
+    result = call.run(studies.run_study(name, sheet_reader(call.given["data"]), backend, may_start))
+    call.deliver(result)
+    listed = result.tables["studies"].rows()
     tell(
         "Studies in this ledger:", *(f"  {r['study']} ({r['status']}): {r['plan']}" for r in listed)
     )

@@ -10,12 +10,13 @@ from adaptation_core.base.steps import finish
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
 from adaptation_core.datasets.lesson import LESSON
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.experiments.curves.charts import curve_chart
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_core.experiments.curves.task_charts import fit_chart, surface_chart
-from adaptation_core.experiments.sweeps import Source
 from adaptation_studio.course import Course, read_course
 from adaptation_studio.links import TABS
 
@@ -25,17 +26,17 @@ _PLOT_WIDTH = 376
 def first_charts(course: Course) -> list[Chart]:
     """The Adapt tab's three charts, on the last training task. No held-out task takes part."""
     training = [formula for formula in course.formulas() if formula.split == "train"]
-    request = Source(training).request("curves", course.settings)
+    request = LESSON_CURVES.request(course.settings, Source(training))
     ledger, admission = Ledger(), Admission(Ledger())
     admission.admit(request.data, request.config_id, ())
     ledger.absorb(ledger.compose(admission.drafts))
-    outcome = finish(gate.training_only(request, ledger))
-    request, task = outcome.request, outcome.request.data.tasks[-1]
+    result = finish(gate.training_only(request, ledger))
+    request, task = result.request, result.request.data.tasks[-1]
     updates = max(budget for budget in course.settings.budgets if budget <= 1)
     return [
-        fit_chart(request, outcome.tables, task, updates),
-        curve_chart(request, outcome.table, task.name, updates),
-        surface_chart(request, outcome.tables, task, updates),
+        fit_chart(request, result.tables, task, updates),
+        curve_chart(request, result.table, task.name, updates),
+        surface_chart(request, result.tables, task, updates),
     ]
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from adaptation_core.base.identifiers import source_id
 from adaptation_core.base.steps import finish
 from adaptation_core.evidence import gate
+from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.presets import PRESETS
+from adaptation_core.experiments.drift.trajectory.experiment import TRAJECTORY
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.stored import stored_bytes
 from adaptation_studio.site.tools import Files, Say, cached
@@ -17,8 +19,10 @@ def precomputed(say: Say) -> Files:
     files = {}
     for preset in PRESETS:
         if preset.settings().engine == "simulate":
-            runs = {"phase": preset.settings(), "trajectory": preset.trajectory()}
-            for experiment, settings in runs.items():
+            for experiment, settings in (
+                (PHASE, preset.settings()),
+                (TRAJECTORY, preset.trajectory()),
+            ):
                 request = Request(experiment, settings, backend="jax")
                 name = f"run-{source_id()}-{request.config_id}"
                 folder = cached(name, partial(_compute, request, say))
@@ -27,6 +31,6 @@ def precomputed(say: Say) -> Files:
 
 
 def _compute(request: Request, say: Say, folder: Path) -> None:
-    say(f"Simulating a preset's {request.experiment} ahead of time")
+    say(f"Simulating a preset's {request.experiment.name} ahead of time")
     (run,) = finish(gate.evaluate([request])).runs
     (folder / "run.json").write_bytes(stored_bytes(run))

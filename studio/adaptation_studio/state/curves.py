@@ -1,4 +1,4 @@
-"""The benches whose data has held-out tasks: the lesson's, and a user's file's."""
+"""The states whose data has held-out tasks: the lesson's, and a user's file's."""
 
 from typing import Any
 
@@ -8,19 +8,17 @@ from adaptation_core.base.errors import LedgerError, StudioError
 from adaptation_core.base.tables.table import Table
 from adaptation_core.base.wording import quote
 from adaptation_core.classroom.assignments import current_student, frozen_settings
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import Task
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.result import Outcome
-from adaptation_core.experiments.experiment import find_experiment
-from adaptation_core.experiments.sweeps import Source
-from adaptation_studio.state.experiment import Bench
-from adaptation_studio.state.page import Page
-
-BASELINES = ["zero", "maml", "pooled", "uncalibrated"]
+from adaptation_core.evidence.result import Result
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_studio.state.experiment import ExperimentState
+from adaptation_studio.state.shared import SharedState
 
 
-class TaskBench(Bench):
-    """A bench with a task and a budget in view. `wanted` may name a task that is still sealed."""
+class TaskState(ExperimentState):
+    """A state with a task and a budget in view. `wanted` may name a task that is still sealed."""
 
     wanted = param.String("")
     wanted_updates = param.Integer(1)
@@ -33,7 +31,7 @@ class TaskBench(Bench):
     def task(self) -> Task | None:
         """The task in view: the wanted one if it is visible, or else the last training task."""
         shown = (
-            [task for task in self.outcome.request.data if task.is_visible] if self.outcome else []
+            [task for task in self.result.request.data if task.is_visible] if self.result else []
         )
         ranked = sorted(shown, key=lambda task: (task.name == self.wanted, task.split == "train"))
         return ranked[-1] if ranked else None
@@ -41,7 +39,7 @@ class TaskBench(Bench):
     @property
     def updates(self) -> int:
         """The budget in view: the largest that is not past the wanted one."""
-        settings = self.outcome.request.settings if self.outcome else self.settings
+        settings = self.result.request.settings if self.result else self.settings
         return max(budget for budget in settings.budgets if budget <= self.wanted_updates)
 
     def look(self, **view: Any) -> None:
@@ -50,15 +48,15 @@ class TaskBench(Bench):
 
     def freeze(self) -> None:
         """Record the present settings as final."""
-        request = self.source.request(self.experiment, self.settings)
+        request = self.experiment.request(self.settings, self.source)
         self.page.start(gate.record(gate.freeze(request)))
 
 
-class LessonBench(TaskBench):
+class LessonState(TaskState):
     """The course's tasks. What is in view is in the link as well."""
 
-    def __init__(self, page: Page) -> None:
-        super().__init__(page, "curves", "", page.course.settings)
+    def __init__(self, page: SharedState) -> None:
+        super().__init__(page, LESSON_CURVES, "", page.course.settings)
         self.student = ""
         self._follow_student()
         page.param.watch(lambda event: self._follow_student(), "recorded")
@@ -91,8 +89,8 @@ class LessonBench(TaskBench):
             self.show(None, failure)
             return
 
-        def fall_back(outcome: Outcome) -> None:
-            self.show(outcome, failure)
+        def fall_back(result: Result) -> None:
+            self.show(result, failure)
 
         steps = gate.training_only(self.request, self.page.ledger)
         self.start(steps, fall_back, lambda error: self.show(None, failure))
@@ -110,19 +108,12 @@ class LessonBench(TaskBench):
             self.page.later(self.run)
 
 
-class DataBench(TaskBench):
+class DataState(TaskState):
     """A file's tasks or its stream. Nothing is trained on until the user has checked the split."""
-
-    def __init__(self, page: Page, experiment: str, prefix: str) -> None:
-        defaults = {"initializations": BASELINES} if experiment == "calibration" else {}
-        super().__init__(page, experiment, prefix, find_experiment(experiment).settings(**defaults))
-        self.wanted_updates = self.settings.budgets[-1] if defaults else 0
 
     def load(self, source: Source) -> None:
         """Take a file, or a new reading of its columns, and go back to the preview."""
         self.source, self.is_active, self.wanted = source, False, ""
-        if source.sheet is not None:
-            self.page.watched = self
         self.clear_pins()
         self.run()
 
@@ -135,7 +126,7 @@ class DataBench(TaskBench):
 
     def _preview(self) -> None:
         try:
-            self.request = self.source.request(self.experiment, self.settings)
+            self.request = self.experiment.request(self.settings, self.source)
         except StudioError as error:
             self.show_failure(error)
         else:

@@ -1,43 +1,52 @@
-"""The Drift tab's benches: a diagram, the trajectories of one of its cells, and the deep sweep."""
+"""The Drift tab's states: a diagram, the trajectories of one of its cells, and the deep sweep."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from adaptation_core.base.arrays import Backend
 from adaptation_core.base.settings import as_text
 from adaptation_core.base.wording import quote
+from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.presets import BROWSER_SIZES, PRESETS, Preset
 from adaptation_core.experiments.drift.settings import (
     DriftSettings,
     PhaseSettings,
     TrajectorySettings,
 )
-from adaptation_core.experiments.experiment import Backend
+from adaptation_core.experiments.drift.trajectory.experiment import TRAJECTORY
 from adaptation_studio import links
-from adaptation_studio.state.experiment import Bench
-from adaptation_studio.state.page import Page
+from adaptation_studio.state.experiment import ExperimentState
+from adaptation_studio.state.shared import SharedState
 
 CELL_KEYS = ("duration", "drift", "window")
 
 
-class DriftBench(Bench):
-    """A bench whose simulations wait until a slider has stopped."""
+class DriftState(ExperimentState):
+    """A diagram or a trajectory, whose simulations wait until a slider has stopped."""
 
     @property
     def backend(self) -> Backend:
-        is_exact = getattr(self.settings, "engine", "simulate") == "exact"
-        return "numpy" if is_exact else self.page.host.heavy_backend
+        return "numpy" if self.settings.engine == "exact" else self.page.host.heavy_backend
 
     def run(self, settled: bool = True) -> None:
-        if settled or getattr(self.settings, "engine", "") == "exact":
+        if settled or self.settings.engine == "exact":
             super().run(settled)
 
 
-class CellBench(DriftBench):
+class DeepState(ExperimentState):
+    """A live sweep on deep linear networks."""
+
+    @property
+    def backend(self) -> Backend:
+        return self.page.host.heavy_backend
+
+
+class CellState(DriftState):
     """One cell. All but its duration, drift and window come from the diagram."""
 
-    def __init__(self, page: Page, diagram: Bench) -> None:
+    def __init__(self, page: SharedState, diagram: ExperimentState) -> None:
         self._diagram = diagram
-        super().__init__(page, "trajectory", "cell")
+        super().__init__(page, TRAJECTORY, "cell")
         diagram.param.watch(lambda event: self._follow(), "ran")
 
     def read_link(self) -> None:
@@ -53,18 +62,18 @@ class CellBench(DriftBench):
 
     def _follow(self) -> None:
         self.settings = self.settings.changed(**self._shared())
-        if self._diagram.outcome is None:
+        if self._diagram.result is None:
             self.show(None)
         elif self._diagram.is_settled:  # While a slider moves, the diagram alone follows it.
             self.run()
 
 
-class DiagramBench(DriftBench):
+class DiagramState(DriftState):
     """The phase diagram. A link may name a preset, which its other keys then change."""
 
-    def __init__(self, page: Page) -> None:
-        super().__init__(page, "phase", "drift", PhaseSettings(**page.course.drift))
-        self.cell = CellBench(page, self)
+    def __init__(self, page: SharedState) -> None:
+        super().__init__(page, PHASE, "drift", PhaseSettings(**page.course.drift))
+        self.cell = CellState(page, self)
 
     @property
     def preset(self) -> Preset | None:

@@ -1,4 +1,4 @@
-"""One experiment on the page: its settings, its part of the link, and its latest outcome."""
+"""One experiment on the page: its settings, its part of the link, and its latest result."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
@@ -6,23 +6,24 @@ from typing import Any
 
 import param
 
+from adaptation_core.base.arrays import Backend
 from adaptation_core.base.errors import InputError, StudioError
 from adaptation_core.base.settings import Settings
 from adaptation_core.base.steps import Steps
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.evidence.result import Outcome, assemble
-from adaptation_core.experiments.experiment import Backend, Request, find_experiment
+from adaptation_core.evidence.result import Result, assemble
+from adaptation_core.experiments.experiment import Experiment, Request
 from adaptation_core.experiments.stored import stored_run
-from adaptation_core.experiments.sweeps import Source
 from adaptation_studio import links
 from adaptation_studio.state.jobs import Job
-from adaptation_studio.state.page import Page
+from adaptation_studio.state.shared import SharedState
 
 MOST_PINS = 8
 
 
-class Form(param.Parameterized):
+class SettingsState(param.Parameterized):
     """Settings that a user can change. A bad value raises, and leaves them as they were."""
 
     settings = param.Parameter()
@@ -32,23 +33,27 @@ class Form(param.Parameterized):
         self.settings = self.settings.changed(**values)
 
 
-class Bench(Form):
-    """`outcome` has passed the gate. Where there is none, `failure` says why.
+class ExperimentState(SettingsState):
+    """`result` has passed the gate. Where there is none, `failure` says why.
 
     The link holds the settings that differ from `base`, under `prefix`; with None, it holds none.
     """
 
-    ran = param.Event(doc="The outcome, or the failure, is new.")
+    ran = param.Event(doc="The result, or the failure, is new.")
     comparison = param.Parameter(None, doc="The pinned runs, stacked.")
 
     def __init__(
-        self, page: Page, experiment: str, prefix: str | None, base: Settings | None = None
+        self,
+        page: SharedState,
+        experiment: Experiment,
+        prefix: str | None,
+        base: Settings | None = None,
     ) -> None:
-        self.base = base or find_experiment(experiment).settings()
+        self.base = base or experiment.settings()
         super().__init__(settings=self.base)
         self.page, self.experiment, self.prefix = page, experiment, prefix
         self.source = Source()
-        self.outcome: Outcome | None = None
+        self.result: Result | None = None
         self.failure: StudioError | None = None
         self.request: Request | None = None
         self.pins: list[Request] = []
@@ -107,8 +112,8 @@ class Bench(Form):
     def open(self, names: Collection[str] = (), then: Callable[[], object] = lambda: None) -> None:
         """Open the named tasks, or with none all the held-out ones. A failure reveals nothing."""
 
-        def opened(outcome: Outcome) -> None:
-            self.show(outcome)
+        def opened(result: Result) -> None:
+            self.show(result)
             self._compare()
             then()
 
@@ -126,7 +131,7 @@ class Bench(Form):
 
     def pin(self, label: str) -> None:
         """Keep the present settings for comparison."""
-        if self.request is None or self.outcome is None:
+        if self.request is None or self.result is None:
             raise InputError("There is no result to pin.")
         others = [pin for pin in self.pins if pin.config_id != self.request.config_id]
         if len(others) >= MOST_PINS:
@@ -139,14 +144,14 @@ class Bench(Form):
         self.pins, self.comparison = [], None
 
     def start(self, steps: Steps[Any], done: Any, failed: Any) -> None:
-        """Begin work in place of this bench's earlier work."""
+        """Begin work in place of this state's earlier work."""
         if self._job:
             self._job.drop()
         self._job = self.page.start(steps, done, failed)
 
-    def show(self, outcome: Outcome | None, failure: StudioError | None = None) -> None:
-        """Put an outcome, a failure or both in view."""
-        self.outcome, self.failure = outcome, failure
+    def show(self, result: Result | None, failure: StudioError | None = None) -> None:
+        """Put an result, a failure or both in view."""
+        self.result, self.failure = result, failure
         self._saw = _exposures(self.page.ledger)
         self.param.trigger("ran")
         self.page.param.trigger("ran")
@@ -163,10 +168,10 @@ class Bench(Form):
 
     def _evaluate(
         self, opening: Collection[str] = (), open_all: bool = False, settled: bool = True
-    ) -> Steps[Outcome]:
-        self.request = self.source.request(self.experiment, self.settings, self.backend)
+    ) -> Steps[Result]:
+        self.request = self.experiment.request(self.settings, self.source, self.backend)
         if load := self.page.host.precomputed.get(self.request.config_id):
-            return assemble([stored_run(load())], Ledger())
+            return assemble([stored_run(self.experiment, load())], Ledger())
         return (
             yield from gate.evaluate([self.request], opening, open_all=open_all, settled=settled)
         )
@@ -174,7 +179,7 @@ class Bench(Form):
     def _compare(self) -> None:
         if self.pins:
             steps = gate.evaluate(self.pins)
-            self.page.start(steps, lambda outcome: self.param.update(comparison=outcome))
+            self.page.start(steps, lambda result: self.param.update(comparison=result))
 
 
 def _exposures(ledger: Ledger) -> tuple[object, ...]:

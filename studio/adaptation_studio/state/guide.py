@@ -8,7 +8,7 @@ import param
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.wording import quote
-from adaptation_studio.course import Course, Lesson, Step, check_lesson, read_lessons
+from adaptation_studio.course import Course, Lesson, LessonStep, check_lesson, read_lessons
 from adaptation_studio.links import read_link, write_link
 from adaptation_studio.state.page import Page
 
@@ -52,7 +52,7 @@ class Guide(param.Parameterized):
         return lessons_of(self._page.course)
 
     @property
-    def step(self) -> Step | None:
+    def step(self) -> LessonStep | None:
         """The step in view."""
         return self.lesson.steps[self.number - 1] if self.lesson else None
 
@@ -61,8 +61,8 @@ class Guide(param.Parameterized):
         """The task that the student has yet to open before the reveal."""
         if not (self.step and self.step.needs):
             return ""
-        outcome = self._page.lesson.outcome
-        shown = [task.name for task in outcome.request.data if task.is_visible] if outcome else []
+        result = self._page.lesson.result
+        shown = [task.name for task in result.request.data if task.is_visible] if result else []
         return "" if self.step.needs in shown else self.step.needs
 
     def go(self, key: str, number: int = 1) -> None:
@@ -89,7 +89,7 @@ class Guide(param.Parameterized):
         """Stop the lesson, and leave the controls as they are."""
         self.lesson = None
         self._page.set_link(dict.fromkeys(["lesson", "step", "predicted"]))
-        self._page.is_veiled = False
+        self._page.hides_results = False
         self.param.trigger("changed")
 
     def _visit(self, link: str) -> None:
@@ -98,7 +98,9 @@ class Guide(param.Parameterized):
         own = ("technical", "data.", "stream.")  # The reader's own, which no lesson is about.
         kept |= {key: text for key, text in self._page.link.items() if key.startswith(own)}
         self._page.visit(link, **kept)
-        self._page.is_veiled = bool(self.step and self.step.hide_results and not self.is_revealed)
+        self._page.hides_results = bool(
+            self.step and self.step.hide_results and not self.is_revealed
+        )
         self.param.trigger("changed")
 
     def _resume(self, key: str, number: str) -> None:

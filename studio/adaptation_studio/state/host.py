@@ -4,20 +4,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from adaptation_core.base.arrays import Backend
 from adaptation_core.base.errors import StudioError
-from adaptation_core.evidence.ledger.ledger import Ledger, Plan
-from adaptation_core.experiments.experiment import Backend
+from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 from adaptation_studio.course import Course
 
 Stored = Callable[[Ledger | StudioError], None]
-"""Called with the ledger once it is stored, or with what the plan or the storage raised."""
+"""Called with the ledger once it is stored, or with what the transaction or the storage raised."""
 
 
 class Store(Protocol):
     """The ledger's home, which may answer later."""
 
-    def commit(self, plan: Plan, then: Stored) -> None:
-        """Append the plan's lines while no one else can write."""
+    def commit(self, transaction: Transaction, then: Stored) -> None:
+        """Append the transaction's lines while no one else can write."""
 
     def recover(self, then: Stored) -> None:
         """Set a damaged ledger aside, and go on with `transfer.recovered`."""
@@ -60,13 +60,13 @@ class ImmediateStore:
     """A store that answers at once, such as the file's or the one in memory."""
 
     def __init__(
-        self, transact: Callable[[Plan], Ledger], recover: Callable[[], Ledger] | None = None
+        self, transact: Callable[[Transaction], Ledger], recover: Callable[[], Ledger] | None = None
     ) -> None:
         self._transact = transact
         self._recover = recover or (lambda: transact(lambda ledger: []))
 
-    def commit(self, plan: Plan, then: Stored) -> None:
-        then(_attempt(lambda: self._transact(plan)))
+    def commit(self, transaction: Transaction, then: Stored) -> None:
+        then(_attempt(lambda: self._transact(transaction)))
 
     def recover(self, then: Stored) -> None:
         then(_attempt(self._recover))

@@ -1,16 +1,18 @@
 """Driving steps on the page, in slices, so that it shows progress and can cancel with no thread."""
 
+import logging
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import param
 
 from adaptation_core.base.errors import StudioError
 from adaptation_core.base.steps import Commit, Progress, Steps
+from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.ledger import Ledger
-
-if TYPE_CHECKING:
-    from adaptation_studio.state.page import Page
+from adaptation_studio.state.host import Host
 
 _SLICE_SECONDS = 0.05
 _QUIET_SECONDS = 0.3
@@ -25,19 +27,19 @@ class Job:
 
     def __init__(
         self,
-        page: "Page",
+        runner: "JobRunner",
         steps: Steps[Any],
         done: Callable[[Any], object],
         failed: Callable[[StudioError], object],
     ) -> None:
-        self._page, self._steps, self._done, self._failed = page, steps, done, failed
+        self._runner, self._steps, self._done, self._failed = runner, steps, done, failed
         self._began = time.monotonic()
         self.is_running = True
 
     def drop(self) -> None:
         """Stop asking for steps."""
         self.is_running = False
-        self._page.show_progress(self, None)
+        self._runner.show_progress(self, None)
 
     def cancel(self) -> None:
         """Stop, and say so."""
@@ -48,7 +50,7 @@ class Job:
     def advance(self, reply: Ledger | StudioError | None = None) -> None:
         """Take steps until one must wait, or the slice is used up."""
         if isinstance(reply, Ledger):
-            self._page.adopt(reply)
+            self._runner.adopt(reply)
         if not self.is_running:
             return
         try:
@@ -64,11 +66,11 @@ class Job:
             raise
         else:
             if isinstance(step, Commit):
-                self._page.host.store.commit(step.plan, self._page.guarded(self.advance))
+                self._runner.host.store.commit(step.transaction, self._runner.guarded(self.advance))
                 return
             if time.monotonic() - self._began > _QUIET_SECONDS:
-                self._page.show_progress(self, step)
-            self._page.later(partial(self.advance, None))
+                self._runner.show_progress(self, step)
+            self._runner.later(partial(self.advance, None))
 
     def _next(self, reply: Ledger | StudioError | None) -> Progress | Commit:
         if isinstance(reply, StudioError):
@@ -79,3 +81,84 @@ class Job:
         while isinstance(step, Progress) and time.monotonic() < end:
             step = self._steps.send(None)
         return step
+
+
+class JobRunner(param.Parameterized):
+    """The page's running jobs, the ledger as they last saw it, and their latest failure."""
+
+    recorded = param.Event(doc="The ledger has changed.")
+    outdated = param.Event(doc="Results on show may no longer fit the ledger.")
+    error = param.String("", doc="Why the last action failed.")
+    progress = param.Parameter(None, doc="How far the work that is running has come.")
+
+    def __init__(self, host: Host) -> None:
+        super().__init__()
+        self.host, self.ledger = host, Ledger()
+        self._stamp: object = None
+        self._running: dict[Job, Progress | None] = {}
+
+    def start(
+        self,
+        steps: Steps[Any],
+        done: Callable[[Any], object] = lambda result: None,
+        failed: Callable[[StudioError], object] | None = None,
+    ) -> Job:
+        """Begin work. Unless `failed` is given, a failure shows as the page's error."""
+        job = Job(self, steps, done, failed or self.fail)
+        self._running[job] = None
+        job.advance()
+        return job
+
+    def later(self, action: Callable[[], object], seconds: float = 0) -> None:
+        """Act once the browser has had its turn."""
+        self.host.later(self.guarded(action), seconds)
+
+    def guarded(self, action: Callable[..., object]) -> Callable[..., None]:
+        """The action, with any failure shown as a message, so that the page goes on working."""
+
+        def attempt(*arguments: Any) -> None:
+            try:
+                action(*arguments)
+            except StudioError as error:
+                self.fail(error)
+            except MemoryError:
+                self.error = "There is not enough memory for this."
+            except Exception as error:
+                logging.getLogger(__name__).exception("Unexpected failure")
+                self.error = f"Something went wrong in the studio ({type(error).__name__})."
+
+        return attempt
+
+    def fail(self, error: StudioError) -> None:
+        """Show a failure."""
+        self.error = str(error)
+
+    def adopt(self, ledger: Ledger) -> None:
+        """Take the ledger as a store has just given it."""
+        stamp = (ledger.notebook, ledger.head, ledger.damage, len(ledger.opened_elsewhere))
+        self.ledger = ledger
+        if stamp != self._stamp:
+            self._stamp = stamp
+            self.param.trigger("recorded")
+
+    def refresh(self) -> None:
+        """Read the ledger again, as another tab, a command or an import may have added to it."""
+        self.start(gate.record(), lambda ledger: self.param.trigger("outdated"))
+
+    def show_progress(self, job: Job, step: Progress | None) -> None:
+        """Note how far a job is, or with None that it is over."""
+        self._running.pop(job, None)
+        if step:
+            self._running[job] = step
+        self.progress = next(filter(None, self._running.values()), None)
+
+    def cancel(self) -> None:
+        """Stop all the work that shows progress."""
+        for job in [job for job, step in self._running.items() if step]:
+            job.cancel()
+
+    def abandon(self) -> None:
+        """Stop all work, however brief, because the ledger that it began with is going away."""
+        self.cancel()
+        for job in list(self._running):
+            job.drop()

@@ -13,16 +13,16 @@ from adaptation_core.charts.ticks import ticks
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
 from adaptation_core.experiments.curves.charts import curve_chart, spread_chart
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_core.experiments.curves.task_charts import fit_chart, surface_chart
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.metalearners import LEARNERS
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.learning.metalearners import META_LEARNERS
 
 SVG = "{http://www.w3.org/2000/svg}"
 
 
 def opened(**values):
-    request = Source().request("curves", LessonSettings(**values))
+    request = LESSON_CURVES.request(LessonSettings(**values))
     return finish(gate.evaluate([request], open_all=True), MemoryStore().transact)
 
 
@@ -47,38 +47,36 @@ def test_ticks_are_inside_the_axis_and_say_their_value(low, length):
 
 
 def test_a_clipped_value_is_drawn_at_the_top_with_its_own_marker():
-    outcome = opened()
-    chart = curve_chart(outcome.request, outcome.table, "linear-far")
+    result = opened()
+    chart = curve_chart(result.request, result.table, "linear-far")
     (over,) = (mark for mark in chart.marks if mark.style.marker == "triangle")
     assert (list(over.x), list(over.y), chart.clipped) == ([0], [4], (1, 10))
     assert chart.table["query_mse"].max() == pytest.approx(4.77764536751)
-    assert "triangle" not in {learner.style.marker for learner in LEARNERS.values()}
+    assert "triangle" not in {learner.style.marker for learner in META_LEARNERS.values()}
 
 
 def test_starts_differ_by_more_than_colour():
-    assert len({learner.style[1:] for learner in LEARNERS.values()}) == len(LEARNERS)
+    assert len({learner.style[1:] for learner in META_LEARNERS.values()}) == len(META_LEARNERS)
 
 
 def test_the_rings_are_levels_of_the_query_error():
-    outcome = opened(query=[0.1, 0.6, 2])
-    task = outcome.request.data.tasks[-1]
+    result = opened(query=[0.1, 0.6, 2])
+    task = result.request.data.tasks[-1]
     x, y = task.x[~task.is_support], task.y[~task.is_support]
-    chart = surface_chart(outcome.request, outcome.tables, task, 2)
+    chart = surface_chart(result.request, result.tables, task, 2)
     ring = chart.marks[0]
     errors = ((np.outer(ring.x, x) + np.asarray(ring.y)[:, None] - y) ** 2).mean(axis=1)
     floor = np.mean((np.polyval(np.polyfit(x, y, 1), x) - y) ** 2)
     np.testing.assert_allclose(errors, floor + 0.02)
     now = [mark for mark in chart.marks if isinstance(mark, Points) and mark.label == "maml"]
-    row = outcome.table.where(task=task.name, initialization="maml", updates=2)
+    row = result.table.where(task=task.name, initialization="maml", updates=2)
     np.testing.assert_allclose([now[0].x, now[0].y], [row["slope"], row["intercept"]])
 
 
 def test_the_spread_is_the_median_over_opened_tasks():
-    outcome = opened()
-    rows = outcome.table.where(evidence="development", initialization="maml", updates=2)
-    shown = spread_chart(outcome.request, outcome.table).table.where(
-        initialization="maml", updates=2
-    )
+    result = opened()
+    rows = result.table.where(evidence="development", initialization="maml", updates=2)
+    shown = spread_chart(result.request, result.table).table.where(initialization="maml", updates=2)
     assert shown["median"][0] == pytest.approx(np.median(rows["query_mse"]))
 
 
@@ -87,21 +85,21 @@ def test_the_spread_is_the_median_over_opened_tasks():
     "values",
     [
         {"inner_rate": 1000, "budgets": [10_000]},
-        {"outer_rate": 1000, "outer_updates": 500, "initializations": list(LEARNERS)},
+        {"outer_rate": 1000, "outer_updates": 500, "initializations": list(META_LEARNERS)},
         {"budgets": [0], "support": [0], "query": [1]},
         {"support": [1000], "query": [-1000, 1e-300]},
     ],
 )
 def test_odd_settings_still_draw(values):
-    outcome = opened(**values)
-    request, updates = outcome.request, outcome.request.settings.budgets[-1]
+    result = opened(**values)
+    request, updates = result.request, result.request.settings.budgets[-1]
     for task in request.data:
-        curve = curve_chart(request, outcome.table, task.name, updates)
+        curve = curve_chart(request, result.table, task.name, updates)
         assert curve.y[1:3] == (0, 4)
         others = [
-            draw(request, outcome.tables, task, updates) for draw in (fit_chart, surface_chart)
+            draw(request, result.tables, task, updates) for draw in (fit_chart, surface_chart)
         ]
-        for chart in (curve, spread_chart(request, outcome.table), *others):
+        for chart in (curve, spread_chart(request, result.table), *others):
             assert chart.x.low < chart.x.high
             assert chart.y.low < chart.y.high
             assert "nan" not in render_svg(chart)

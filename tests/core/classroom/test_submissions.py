@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 
@@ -9,14 +10,16 @@ from adaptation_core.classroom.assignments import (
     assignment_from,
     canonical_student,
     student_event,
+    submission,
 )
 from adaptation_core.datasets.lesson import LESSON
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
-from adaptation_core.evidence.bundles.archive import as_text
+from adaptation_core.evidence.bundles.archive import bundle_text
 from adaptation_core.evidence.bundles.export import export_bundle
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.settings import LessonSettings
 from core.support import rehashed, resealed, studio, unzipped, with_cell, zipped
 
 SET = {"name": "Week 1", "questions": ["Which start wins?"], "tasks": 2}
@@ -28,18 +31,18 @@ def hand_in(
 ):
     """A student's work, as the page does it."""
     commit = (store or MemoryStore(student)).transact
-    commit(gate.READ.plan).remembers = True
+    commit(gate.READ.transaction).remembers = True
     source = Source([*LESSON[:3], *assigned_tasks(assignment, drawn_for or student)])
     requests = [
-        source.request("curves", LessonSettings(inner_rate=rate, outer_updates=2, budgets=1))
+        LESSON_CURVES.request(LessonSettings(inner_rate=rate, outer_updates=2, budgets=1), source)
         for rate in rates
     ]
     finish(gate.record(student_event(assignment, student)), commit)
     finish(gate.record(*[gate.freeze(requests[0])] * freezes), commit)
     for request in requests:
-        outcome = finish(gate.evaluate([request], ["assigned-1"]), commit)
+        result = finish(gate.evaluate([request], ["assigned-1"]), commit)
     finish(gate.record(answer_event(assignment, student, 0, f"=maml, says {student}")), commit)
-    return finish(export_bundle(outcome, assignment), commit)
+    return finish(export_bundle(result, partial(submission, assignment=assignment)), commit)
 
 
 def checked(folder, files, *options, code=1):
@@ -74,7 +77,7 @@ def test_200_submissions_give_200_rows_with_the_right_verdicts(tmp_path, workspa
     expected = dict.fromkeys(files, "replays")
     for n in range(10):
         files[f"{n:03}.zip"] = edited_number(files[f"{n:03}.zip"])
-        files[f"copy-{n}.txt"] = as_text(files[f"{n + 10:03}.zip"]).encode()
+        files[f"copy-{n}.txt"] = bundle_text(files[f"{n + 10:03}.zip"]).encode()
         files[f"renamed-{n}.zip"] = edited_words(files[f"{n + 20:03}.zip"], b"student 2", b"x")
         files[f"broken-{n}.zip"] = files["100.zip"][: 500 * n]
         expected |= {f"{n:03}.zip": "mismatch", f"copy-{n}.txt": "replays"}

@@ -7,14 +7,16 @@ from scipy import stats
 from adaptation_core.base.steps import finish
 from adaptation_core.datasets.lesson import LESSON, lesson_tasks
 from adaptation_core.experiments.experiment import Request
-from adaptation_core.studies.comparison import compute
+from adaptation_core.studies.experiments import FAMILY_STUDY
 from adaptation_core.studies.interval import t_interval, t_quantile
-from adaptation_core.studies.plans import FamilyRun
+from adaptation_core.studies.plans import SeededFamilyPlan
 
 
 def study(**values):
-    settings = FamilyRun(**values)
-    return finish(compute(Request("family-study", settings, lesson_tasks(settings, LESSON[:3]))))
+    settings = SeededFamilyPlan(**values)
+    return finish(
+        FAMILY_STUDY.compute(Request(FAMILY_STUDY, settings, lesson_tasks(settings, LESSON[:3])))
+    )
 
 
 @pytest.mark.parametrize("degrees", [*range(1, 8), 19, 49, 50, 999, 9999])

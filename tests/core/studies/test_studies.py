@@ -10,8 +10,8 @@ from scipy import stats
 
 from adaptation_core import Workspace
 from adaptation_core.base.steps import finish
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
-from adaptation_core.experiments.sweeps import Source
 from adaptation_core.studies import running as studies
 from core.support import (
     ledger_events,

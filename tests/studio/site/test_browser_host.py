@@ -10,12 +10,13 @@ from bokeh.models import Div
 from adaptation_core.base.errors import InputError, LedgerError
 from adaptation_core.base.steps import finish
 from adaptation_core.datasets.lesson import Formula
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import formula_fingerprint
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.events import draft
 from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_studio.site.browser.link import Link
 from adaptation_studio.site.browser.port import HERE, Opening
 from adaptation_studio.site.browser.session import Session
@@ -116,7 +117,7 @@ def test_only_opened_tasks_count_as_opened_elsewhere():
     splits = {"trained": "train", "opened": "held-out", "sealed": "held-out"}
     tasks = [Formula(k, split, (n + 5.0, 0, 0)) for n, (k, split) in enumerate(splits.items())]
     tab = Tab([])
-    request = Source(tasks).request("curves", LessonSettings())
+    request = LESSON_CURVES.request(LessonSettings(), Source(tasks))
     finish(gate.evaluate([request], ["opened"]), tab.commit)
     assert tab.commit().opened_elsewhere == set()
     tab.store.switch("Ada")

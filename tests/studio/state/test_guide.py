@@ -5,7 +5,7 @@ import pytest
 
 from adaptation_core import Workspace
 from adaptation_studio.links import write_link
-from adaptation_studio.state.drift import DiagramBench
+from adaptation_studio.state.drift import DiagramState
 from adaptation_studio.state.guide import Guide
 from paging import open_page
 
@@ -23,7 +23,7 @@ def revealed(workspace):
         settle()
         assert guide.is_revealed
         assert page.problems == []
-        rows = page.lesson.outcome.table.where(task=page.lesson.task.name)
+        rows = page.lesson.result.table.where(task=page.lesson.task.name)
         return page, *(rows.where(initialization=name) for name in ("zero", "maml"))
 
     return walk
@@ -47,11 +47,11 @@ def test_a_lesson_never_opens_a_task(workspace):
 def test_a_reload_keeps_the_prediction_and_a_lesson_keeps_the_readers_own_settings(workspace):
     page, _ = open_page(workspace, "lesson=warm-start&data.shots=4")
     guide = Guide(page)
-    assert page.is_veiled
+    assert page.hides_results
     guide.predict(1)
     again, _ = open_page(workspace, write_link(page.link))
     resumed = Guide(again)
-    assert (resumed.prediction, resumed.is_revealed, again.is_veiled) == (1, True, False)
+    assert (resumed.prediction, resumed.is_revealed, again.hides_results) == (1, True, False)
     assert again.data.settings.shots == 4
 
 
@@ -89,7 +89,7 @@ def test_a_learned_start_can_hurt(revealed):
 
 def test_a_warm_start_is_not_retention(revealed):
     page, _, _ = revealed("warm-start", 1)
-    cell = DiagramBench(page).cell.settings
+    cell = DiagramState(page).cell.settings
     agents = Workspace().trajectory(cell.values()).tables["agents"]
     ale = dict(zip(agents["agent"], agents["ale"], strict=True))
     assert (cell.duration, cell.drift) == (100, 0.001)
@@ -98,8 +98,8 @@ def test_a_warm_start_is_not_retention(revealed):
 
 def test_with_fresh_rows_the_best_window_is_1(revealed):
     page, _, _ = revealed("window", 1)
-    best = Workspace().phase(DiagramBench(page).settings.values()).tables["best_window"]
+    best = Workspace().phase(DiagramState(page).settings.values()).tables["best_window"]
     assert np.unique(best["best_window"]) == [1]
     assert np.unique(best["formula_window"]) == [2]
     page, _, _ = revealed("window", 2)
-    assert DiagramBench(page).preset.key == "stored-rows"
+    assert DiagramState(page).preset.key == "stored-rows"

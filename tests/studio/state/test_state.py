@@ -9,11 +9,11 @@ from adaptation_core import InputError, Workspace
 from adaptation_core.base.steps import Progress
 from adaptation_core.classroom.assignments import student_event
 from adaptation_core.evidence import gate
+from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_core.experiments.drift.presets import PRESETS
-from adaptation_core.learning.settings import LessonSettings
 from adaptation_studio import links
 from adaptation_studio.course import read_course
-from adaptation_studio.state.drift import DiagramBench
+from adaptation_studio.state.drift import DiagramState
 from paging import open_page
 
 KEYS = [
@@ -31,9 +31,9 @@ TEXTS = ["0", "1", "-1", "0.5", "1,2", "nan", "linear-far", "drift", "zero", "",
 @given(st.dictionaries(st.sampled_from(KEYS), st.sampled_from(TEXTS) | st.text(max_size=5)))
 def test_no_link_opens_a_task_or_stops_the_page(workspace, link):
     page, _ = open_page(workspace, links.write_link(link))
-    DiagramBench(page)
+    DiagramState(page)
     assert page.error == ""
-    assert set(page.lesson.outcome.table["evidence"]) == {"training"}
+    assert set(page.lesson.result.table["evidence"]) == {"training"}
     assert not workspace.exists()
 
 
@@ -43,7 +43,7 @@ def test_a_link_with_whole_numbers_and_lists_round_trips(workspace):
     settle()
     again, _ = open_page(workspace, links.write_link(page.link))
     assert again.problems == []
-    assert again.lesson.outcome.request.config_id == page.lesson.outcome.request.config_id
+    assert again.lesson.result.request.config_id == page.lesson.result.request.config_id
 
 
 def test_only_settled_values_count_as_configurations(workspace):
@@ -54,7 +54,7 @@ def test_only_settled_values_count_as_configurations(workspace):
     page.lesson.change({"inner_rate": 0.7})
     page.lesson.look(wanted_updates=5)
     settle()
-    assert page.lesson.outcome.claim.startswith("After 2 configurations")
+    assert page.lesson.result.claim.startswith("After 2 configurations")
 
 
 def test_a_refused_value_leaves_the_settings_as_they_were(workspace):
@@ -69,7 +69,7 @@ def test_the_page_catches_up_with_a_command(workspace):
     Workspace(workspace).curves(open=["curved-mild"])
     page.refresh()
     settle()
-    assert "curved-mild" in page.lesson.outcome.table["task"]
+    assert "curved-mild" in page.lesson.result.table["task"]
 
 
 def test_pins_outlast_an_opening_elsewhere(workspace):
@@ -91,7 +91,7 @@ def test_a_returning_student_has_the_settings_that_they_froze(workspace):
     settle()
     again, _ = open_page(workspace, course=course)
     assert again.lesson.settings.inner_rate == 0.7
-    assert again.lesson.outcome.claim.startswith("After 1 configuration ")
+    assert again.lesson.result.claim.startswith("After 1 configuration ")
 
 
 def test_a_cancelled_opening_spends_nothing(workspace, monkeypatch):
@@ -116,10 +116,10 @@ def test_an_unexpected_failure_becomes_a_message(workspace):
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda preset: preset.key)
 def test_a_preset_survives_its_link(workspace, preset):
     page, _ = open_page(workspace, "drift.noise=2&inner_rate=1")
-    bench = DiagramBench(page)
-    bench.choose_preset(preset.key)
+    state = DiagramState(page)
+    state.choose_preset(preset.key)
     again, _ = open_page(workspace, links.write_link(page.link))
-    assert bench.preset == DiagramBench(again).preset == preset
+    assert state.preset == DiagramState(again).preset == preset
     assert (again.problems, again.lesson.settings.inner_rate) == ([], 1)
 
 
@@ -137,7 +137,7 @@ build_app(page)
 page.lesson.open(["linear-far"])
 while waiting:
     waiting.pop(0)()
-print(len(page.lesson.outcome.table), "jax" in sys.modules, "pandas" in set(sys.modules) - before)
+print(len(page.lesson.result.table), "jax" in sys.modules, "pandas" in set(sys.modules) - before)
 print(threading.active_count())
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from html import escape
 from typing import Any
 
-from adaptation_core.base.tables.table import Table, kind, take
-from adaptation_core.base.wording import figure
+from adaptation_core.base.tables.table import Table, take
+from adaptation_core.base.tables.tidy import column_type
+from adaptation_core.base.wording import format_number
 
 
 def readable(value: Any) -> str:
@@ -13,7 +14,7 @@ def readable(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return figure(value, 4) if value - value == 0 else "–"
+        return format_number(value, 4) if value - value == 0 else "–"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
@@ -22,7 +23,7 @@ def table_html(
 ) -> str:
     """The first rows, with a count of any left out."""
     styles = {
-        name: ' class="number"' if kind(column) in ("number", "integer") else ""
+        name: ' class="number"' if column_type(column) in ("number", "integer") else ""
         for name, column in table.columns.items()
     }
     head = "".join(

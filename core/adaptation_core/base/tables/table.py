@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_KINDS = {"f": "number", "i": "integer", "b": "boolean", "O": "string"}
+from adaptation_core.base.tables.tidy import write_csv
 
 
 class Table:
@@ -53,9 +53,7 @@ class Table:
 
     def to_csv(self) -> str:
         """The table as CSV at full precision, with formula-like text made inert."""
-        from adaptation_core.base.tables.tidy import write_csv
-
-        return write_csv(self)
+        return write_csv(self.columns)
 
 
 def take(table: Table, index: Any) -> Table:
@@ -89,11 +87,6 @@ def stack(tables: Sequence[Table]) -> Table:
     filled = [table for table in tables if len(table)] or tables[:1]
     names = filled[0].columns
     return Table({name: np.concatenate([table[name] for table in filled]) for name in names})
-
-
-def kind(column: NDArray[Any]) -> str:
-    """A column's Table Schema type."""
-    return _KINDS[column.dtype.kind]
 
 
 def _column(values: Any) -> NDArray[Any]:

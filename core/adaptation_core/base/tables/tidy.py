@@ -4,13 +4,13 @@ import csv
 import io
 import itertools
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from numpy.typing import NDArray
 
-from adaptation_core.base.tables.table import Table, kind
-
-Cells = dict[str, list[str]]
+_KINDS = {"f": "number", "i": "integer", "b": "boolean", "O": "string"}
+TextColumns = dict[str, list[str]]
 
 # What a spreadsheet would run. Apostrophes before it count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
@@ -29,7 +29,7 @@ def unguard(text: str) -> str:
 def cells(column: NDArray[Any]) -> list[str]:
     """A column as it is written. A number that is not finite is an empty cell."""
     values = column.tolist()
-    match kind(column):
+    match column_type(column):
         case "number":
             return [repr(value + 0.0) if value - value == 0 else "" for value in values]
         case "boolean":
@@ -40,20 +40,20 @@ def cells(column: NDArray[Any]) -> list[str]:
     return [guarded[text] for text in values]
 
 
-def write_csv(table: Table) -> str:
-    """The table as CSV with LF line ends."""
-    columns = [cells(column) for column in table.columns.values()]
+def write_csv(table: Mapping[str, NDArray[Any]]) -> str:
+    """Named columns as CSV with LF line ends."""
+    columns = [cells(column) for column in table.values()]
     # With LF line ends, Python before 3.13 leaves a lone CR unquoted.
     has_return = any("\r" in "".join(column) for column in columns)
     buffer = io.StringIO()
     quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     writer = csv.writer(buffer, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
-    writer.writerow(guard(name) for name in table.columns)
+    writer.writerow(guard(name) for name in table)
     writer.writerows(zip(*columns, strict=True))
     return buffer.getvalue()
 
 
-def read_csv(content: bytes, most_rows: int) -> Cells:
+def read_csv(content: bytes, most_rows: int) -> TextColumns:
     """The cells of a table that `write_csv` wrote, by column. Raises ValueError for any other."""
     reader = csv.reader(io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline=""))
     try:
@@ -69,3 +69,8 @@ def read_csv(content: bytes, most_rows: int) -> Cells:
     if len(set(header)) < len(header):
         raise ValueError("it repeats a column")
     return dict(zip(header, columns, strict=True))
+
+
+def column_type(column: NDArray[Any]) -> str:
+    """A column's Table Schema type."""
+    return _KINDS[column.dtype.kind]

@@ -35,7 +35,7 @@ _CLOCK = re.compile(
 )
 
 
-class Clock(NamedTuple):
+class TimeOfDay(NamedTuple):
     """Seconds after midnight: in UTC where the time has an offset, else as written."""
 
     seconds: float
@@ -79,7 +79,7 @@ def day_numbers(dates: Iterable[str], order: str) -> dict[str, int]:
     return {date: day for date in dates if (day := day_number(date, order)) is not None}
 
 
-def read_clock(text: str) -> Clock | None:
+def read_time_of_day(text: str) -> TimeOfDay | None:
     """The time of day that follows a date, or None where it is none. Nothing means midnight."""
     found = _CLOCK.fullmatch(text.replace("\u202f", " "))
     if not found:
@@ -94,4 +94,4 @@ def read_clock(text: str) -> Clock | None:
     offset = 3600 * int(offset_hours or 0) + 60 * int(offset_minutes or 0)
     if minute > 59 or second >= 61 or time > DAY + 1 or offset > 14 * 3600 or (sign and not hours):
         return None
-    return Clock(time + (offset if sign == "-" else -offset), bool(zone or sign))
+    return TimeOfDay(time + (offset if sign == "-" else -offset), bool(zone or sign))

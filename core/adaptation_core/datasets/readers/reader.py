@@ -11,8 +11,6 @@ from adaptation_core.datasets.readers.delimited import read_delimited
 from adaptation_core.datasets.readers.limits import MAX_BYTES, check_bytes
 from adaptation_core.datasets.readers.sheet import Sheet
 
-__all__ = ["MAX_BYTES", "Sheet", "read_file", "read_sheet", "reading"]
-
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password",
     b"\x1f\x8b": "compressed with gzip",
@@ -33,10 +31,10 @@ def read_sheet(content: bytes) -> Sheet:
     >>> sheet.headers, len(sheet)
     (['task', 'x', 'y'], 1)
     """
-    return finish(reading(content))
+    return finish(read_sheet_in_steps(content))
 
 
-def reading(content: bytes) -> Steps[Sheet]:
+def read_sheet_in_steps(content: bytes) -> Steps[Sheet]:
     """`read_sheet` in steps, for a page that shows progress and can cancel."""
     check_bytes(len(content))
     if content.startswith(b"PK\x03\x04"):

@@ -10,10 +10,10 @@ from adaptation_core.base.errors import InputError
 from adaptation_core.datasets.readers.cells import MISSING, as_name, looks_numeric, natural_key
 from adaptation_core.datasets.readers.dates import (
     DAY,
-    Clock,
     DateOrder,
+    TimeOfDay,
     day_numbers,
-    read_clock,
+    read_time_of_day,
     split_moment,
 )
 from adaptation_core.datasets.readers.numbers import DecimalMark, read_numbers
@@ -28,12 +28,12 @@ class Times(NamedTuple):
     """Values that put rows in order, with NaN where a time is missing.
 
     A date's value is seconds since 1970, and a label's is its position in `labels`. `listed` labels
-    have no order but the file's. `reading` says, for a notice, how the column was understood.
+    have no order but the file's. `description` says, for a notice, how the column was understood.
     """
 
     values: Floats
     kind: Literal["dates", "numbers", "labels", "listed"]
-    reading: str
+    description: str
     labels: tuple[str, ...] = ()
 
 
@@ -67,26 +67,26 @@ class _Column(NamedTuple):
     def dates(self, distinct: list[str], order: DateOrder) -> Times:
         # Days and times of day repeat, so each is worked out once.
         example: dict[str, str] = {}
-        clocks: dict[str, Clock] = {}
+        clocks: dict[str, TimeOfDay] = {}
         written, seconds = [], []
         for cell in distinct:
             date, rest = cell[:10], cell[10:]
             if date not in example or rest not in clocks:
                 date, rest = split_moment(cell) or ("", "?")
-                if (clock := clocks.get(rest) or read_clock(rest)) is None:
+                if (clock := clocks.get(rest) or read_time_of_day(rest)) is None:
                     raise self.problem(cell, _NO_DATE)
                 clocks[rest] = clock
                 example.setdefault(date, cell)
             written.append(date)
             seconds.append(clocks[rest].seconds)
-        days, reading = self.days(example, order)
+        days, description = self.days(example, order)
         moments = (DAY * days[date] + time for date, time in zip(written, seconds, strict=True))
         offsets = {clock.has_offset for clock in clocks.values()}
         if True in offsets:
-            reading += ", in UTC" + " where they have an offset, else as written" * (
-                False in offsets
-            )
-        return Times(self.spread(dict(zip(distinct, moments, strict=True))), "dates", reading)
+            description += ", in UTC"
+        if len(offsets) > 1:
+            description += " where they have an offset, else as written"
+        return Times(self.spread(dict(zip(distinct, moments, strict=True))), "dates", description)
 
     def days(self, example: dict[str, str], order: DateOrder) -> tuple[dict[str, int], str]:
         """The day of each written date, under the one order that fits them all."""

@@ -2,57 +2,58 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.identifiers import source_id
-from adaptation_core.base.tables.table import Table, kind
-from adaptation_core.base.tables.tidy import cells
+from adaptation_core.base.tables.table import Table
+from adaptation_core.base.tables.tidy import cells, column_type
 from adaptation_core.base.wording import plural, quote
 from adaptation_core.evidence.bundles.archive import DESCRIPTOR, descriptor
-from adaptation_core.evidence.bundles.export import LEDGER, MANIFEST, REPORT, VERSIONS
+from adaptation_core.evidence.bundles.formats import LEDGER, MANIFEST, REPORT, VERSIONS
 from adaptation_core.evidence.bundles.reader import (
     Bundle,
     MismatchError,
+    as_mismatch,
+    check_content_hash,
     check_history,
-    check_seal,
-    reading,
 )
 from adaptation_core.evidence.bundles.report import report_html, without_figures
-from adaptation_core.evidence.result import Outcome, Run, assemble
-from adaptation_core.experiments.experiment import find_experiment
+from adaptation_core.evidence.result import Result, assemble
+from adaptation_core.experiments.experiment import Run
 
 
-def compare(bundle: Bundle, runs: Sequence[Run]) -> Outcome:
-    """The runs' outcome, if the bundle agrees with it. Raises `MismatchError` at a difference."""
-    with reading(LEDGER):
-        outcome = assemble(runs, bundle.ledger)
-    stored = {name: _agreed(bundle, outcome, name) for name in outcome.tables}
+def compare(bundle: Bundle, runs: Sequence[Run]) -> Result:
+    """The runs' result, if the bundle agrees with it. Raises `MismatchError` at a difference."""
+    with as_mismatch(LEDGER):
+        result = assemble(runs, bundle.ledger)
+    stored = {name: _agreed(bundle, result, name) for name in result.tables}
     contents: dict[str, Table | bytes] = {f"{name}.csv": table for name, table in stored.items()}
     contents |= check_history(bundle, [run.request for run in runs])
     contents |= dict.fromkeys((MANIFEST, VERSIONS, REPORT, LEDGER), b"")
     for path in sorted(set(bundle.files).symmetric_difference([*contents, DESCRIPTOR])):
         raise MismatchError(f"{path} was added" if path in bundle.files else f"{path} is missing")
     if runs[0].source_id == source_id():  # Another source may word things differently.
-        _check_words(bundle, outcome._replace(tables=stored))
+        _check_words(bundle, replace(result, tables=stored))
     _check_descriptor(bundle, contents)
-    check_seal(bundle)
-    return outcome
+    check_content_hash(bundle)
+    return result
 
 
-def _check_words(bundle: Bundle, outcome: Outcome) -> None:
-    for key, ours in (("claim", outcome.claim), ("notices", list(outcome.notices))):
+def _check_words(bundle: Bundle, result: Result) -> None:
+    for key, ours in (("claim", result.claim), ("notices", list(result.notices))):
         if bundle.manifest.get(key) != ours:
             raise MismatchError(f"{MANIFEST} does not have the {key} that its results give")
-    with reading(REPORT):
-        expected = report_html(outcome, bundle.manifest, False).encode(errors="replace")
+    with as_mismatch(REPORT):
+        expected = report_html(result, bundle.manifest, False).encode(errors="replace")
         if without_figures(bundle.files[REPORT].decode()).encode() != expected:
             raise MismatchError(f"{REPORT} does not say what the tables say")
 
 
 def _check_descriptor(bundle: Bundle, contents: Mapping[str, Table | bytes]) -> None:
-    with reading(DESCRIPTOR):
+    with as_mismatch(DESCRIPTOR):
         stated = json.loads(bundle.files[DESCRIPTOR])
         expected = descriptor(bundle.manifest["claim"], bundle.files, contents)
         for package in (stated, expected):
@@ -61,9 +62,9 @@ def _check_descriptor(bundle: Bundle, contents: Mapping[str, Table | bytes]) -> 
         raise MismatchError(f"{DESCRIPTOR} does not describe these files and this claim")
 
 
-def _agreed(bundle: Bundle, outcome: Outcome, name: str) -> Table:
+def _agreed(bundle: Bundle, result: Result, name: str) -> Table:
     """The table with the bundle's own numbers in it, if they agree with it."""
-    path, table = f"{name}.csv", outcome.tables[name]
+    path, table = f"{name}.csv", result.tables[name]
     stored = bundle.cells(path)
     if list(stored) != list(table.columns):
         raise MismatchError(f"{path} does not have the expected columns")
@@ -71,11 +72,11 @@ def _agreed(bundle: Bundle, outcome: Outcome, name: str) -> Table:
         raise MismatchError(f"{path} has {plural(rows, 'row')}, where replay gives {len(table):,}")
     columns, faults = dict(table.columns), []
     for key, column in table.columns.items():
-        if kind(column) == "number":
+        if column_type(column) == "number":
             columns[key] = theirs = np.array([_number(cell) for cell in stored[key]])
             ours = np.where(np.isfinite(column), column, np.nan)
             with np.errstate(all="ignore"):
-                is_near = np.abs(ours - theirs) <= _slack(outcome, name, key, ours)
+                is_near = np.abs(ours - theirs) <= _tolerance(result, name, key, ours)
             agrees = is_near | (np.isnan(ours) & np.isnan(theirs))
         else:
             agrees = np.array(stored[key], dtype=object) == np.array(cells(column), dtype=object)
@@ -91,20 +92,21 @@ def _agreed(bundle: Bundle, outcome: Outcome, name: str) -> Table:
     return Table(columns)
 
 
-def _slack(outcome: Outcome, name: str, key: str, ours: Floats) -> Floats:
+def _tolerance(result: Result, name: str, key: str, ours: Floats) -> Floats:
     """How far each number of one column may be from ours."""
     known = np.abs(ours[~np.isnan(ours)])
     ordinary = max(1.0, float(np.median(known))) if len(known) else 1.0
-    sizes = [
+    magnitudes = [
         np.broadcast_to(
-            ordinary if found.sizes is None else found.sizes.get(key, 0.0), len(found.tables[name])
+            ordinary if run.magnitudes is None else run.magnitudes.get(key, 0.0),
+            len(run.tables[name]),
         )
-        for found in outcome.reviewed
-        if name in found.tables
+        for run in result.reviewed
+        if name in run.tables
     ]
-    experiment = find_experiment(outcome.request.experiment)
-    size = np.nan_to_num(np.concatenate(sizes), posinf=0.0)
-    return experiment.tolerance * np.abs(ours) + experiment.floor * size
+    experiment = result.request.experiment
+    size = np.nan_to_num(np.concatenate(magnitudes), posinf=0.0)
+    return experiment.relative_tolerance * np.abs(ours) + experiment.absolute_tolerance * size
 
 
 def _number(cell: str) -> float:

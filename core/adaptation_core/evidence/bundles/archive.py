@@ -17,7 +17,8 @@ from typing import Any
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.files import is_utf16
-from adaptation_core.base.tables.table import Table, kind
+from adaptation_core.base.tables.table import Table
+from adaptation_core.base.tables.tidy import column_type
 
 MAX_BUNDLE_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 400_000_000
@@ -106,7 +107,7 @@ def hash_fault(files: Mapping[str, bytes]) -> str:
     return f"{added[0]} was added" if added else ""
 
 
-def as_text(bundle: bytes) -> str:
+def bundle_text(bundle: bytes) -> str:
     """A bundle as text that survives being pasted, for a page that cannot download."""
     return f"{_BEGIN}\n{base64.encodebytes(bundle).decode()}{_END}\n"
 
@@ -161,7 +162,7 @@ def _resource(path: str, content: bytes, part: Table | bytes) -> dict[str, Any]:
     }
     if not isinstance(part, Table):
         return {**resource, "type": "file", "mediatype": _MEDIA[place.suffix]}
-    fields = [{"name": name, "type": kind(column)} for name, column in part.columns.items()]
+    fields = [{"name": name, "type": column_type(column)} for name, column in part.columns.items()]
     return {
         **resource,
         "profile": "tabular-data-resource",

@@ -1,14 +1,16 @@
 """A bundle's input data, as two tables and back. A sealed task keeps only its name and hashes."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from adaptation_core.base.settings import Settings
 from adaptation_core.base.tables.table import Table, from_rows, stack
-from adaptation_core.base.tables.tidy import Cells, unguard
-from adaptation_core.datasets.tasks import Dataset, Task, formula_task, measured_task
+from adaptation_core.base.tables.tidy import TextColumns, unguard
+from adaptation_core.datasets.loaders import Loader, StoredTask
+from adaptation_core.datasets.tasks import Dataset, Evidence, Task
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger.ledger import Ledger
 
@@ -62,40 +64,34 @@ def row_table(datasets: Sequence[Dataset]) -> Table | None:
 class StoredData:
     """The tasks that those two tables describe. Fingerprints are computed, never believed."""
 
-    def __init__(self, tasks: Cells, rows: Cells | None) -> None:
+    def __init__(self, tasks: TextColumns, rows: TextColumns | None) -> None:
         self._tasks = [
             dict(zip(tasks, row, strict=True)) for row in zip(*tasks.values(), strict=True)
         ]
+        rows = rows or defaultdict(list)
+        self._x, self._y = (np.array(rows[axis], dtype=np.float64) for axis in "xy")
+        self._places = np.array([unguard(place) for place in rows["place"]], dtype=object)
         self._spans: dict[tuple[str, str], list[int]] = {}
-        if rows:
-            self._x, self._y = (np.array(rows[axis], dtype=np.float64) for axis in "xy")
-            self._places = np.array(rows["place"], dtype=object)
-            for position, key in enumerate(zip(rows["dataset"], rows["task"], strict=True)):
-                self._spans.setdefault(key, []).append(position)
+        for position, key in enumerate(zip(rows["dataset"], rows["task"], strict=True)):
+            self._spans.setdefault(key, []).append(position)
 
-    def tasks(self, number: int, experiment: str, settings: Any) -> Iterable[Task]:
+    def tasks(self, number: int, loader: Loader, settings: Settings) -> Iterator[Task]:
         """One dataset's tasks, with the status that they had when the tables were computed."""
         for row in self._tasks:
             if int(row["dataset"]) == number:
-                yield self._task(row, experiment, settings)
+                yield self._task(row, loader, settings)
 
-    def _task(self, row: dict[str, Any], experiment: str, settings: Any) -> Task:
+    def _task(self, row: dict[str, Any], loader: Loader, settings: Settings) -> Task:
         name, split = unguard(row["task"]), row["split"]
         if split not in ("train", "held-out") or row["included"] not in ("True", "False"):
             raise ValueError("a task has no valid split")
         if row["included"] == "False":
             return Task(name, split, row["fingerprint"], row["arrangement"])
-        if row["slope"]:
-            slope, intercept, curvature = (float(row[key]) for key in _COEFFICIENTS)
-            inputs = settings.support, settings.query
-            task = formula_task(name, split, (slope, intercept, curvature), *inputs)
-        else:
-            span = self._spans[row["dataset"], row["task"]]
-            x, y, places = self._x[span], self._y[span], self._places[span]
-            if experiment == "stream":
-                period = np.array([unguard(place) for place in places], dtype=object)
-                task = measured_task(name, split, x, y, period=period)
-            else:
-                group = unguard(row["group"])
-                task = measured_task(name, split, x, y, is_support=places == "support", group=group)
-        return replace(task, evidence="training" if split == "train" else "development")
+        span = [] if row["slope"] else self._spans[row["dataset"], row["task"]]
+        slope, intercept, curvature = (float(row[key] or "nan") for key in _COEFFICIENTS)
+        rows = self._x[span], self._y[span], self._places[span]
+        stored = StoredTask(
+            name, split, unguard(row["group"]), (slope, intercept, curvature), *rows
+        )
+        evidence: Evidence = "training" if split == "train" else "development"
+        return loader.restore(stored, settings).marked(evidence)

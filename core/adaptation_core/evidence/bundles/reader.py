@@ -2,19 +2,20 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from adaptation_core.base.arrays import Backend, check_backend
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.tables.table import Table
-from adaptation_core.base.tables.tidy import Cells, read_csv
-from adaptation_core.classroom.assignments import assigned_tasks, assignment_from, submission
+from adaptation_core.base.tables.tidy import TextColumns, read_csv
 from adaptation_core.datasets.readers.limits import MAX_ROWS, MAX_TASKS
-from adaptation_core.datasets.tasks import Dataset, formula_fingerprint
+from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
 from adaptation_core.evidence.bundles.data import StoredData, row_table, task_table
-from adaptation_core.evidence.bundles.export import (
+from adaptation_core.evidence.bundles.export import content_hash
+from adaptation_core.evidence.bundles.formats import (
     FORMAT,
     LEDGER,
     MANIFEST,
@@ -22,19 +23,13 @@ from adaptation_core.evidence.bundles.export import (
     ROWS,
     TASKS,
     VERSIONS,
-    seal,
 )
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger.events import MALFORMED
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.ledger.transfer import foreign_lines
-from adaptation_core.experiments.experiment import (
-    MOST_RUNS,
-    Backend,
-    Request,
-    check_backend,
-    find_experiment,
-)
+from adaptation_core.experiments.experiment import Experiment, Request
+from adaptation_core.experiments.sweeps import MOST_RUNS
 
 _MOST_ROWS = 4 * MAX_ROWS
 
@@ -48,7 +43,7 @@ class MismatchError(Exception):
 
 
 @contextlib.contextmanager
-def reading(path: str) -> Iterator[None]:
+def as_mismatch(path: str) -> Iterator[None]:
     """Turn whatever a malformed file provokes into a mismatch that names the file."""
     try:
         yield
@@ -66,9 +61,9 @@ class Bundle:
     manifest: dict[str, Any]
     ledger: Ledger
 
-    def cells(self, path: str) -> Cells:
+    def cells(self, path: str) -> TextColumns:
         """One of its tables, as written."""
-        with reading(path):
+        with as_mismatch(path):
             return read_csv(
                 self.files[path], MOST_RUNS * MAX_TASKS if path == TASKS else _MOST_ROWS
             )
@@ -86,37 +81,45 @@ def open_bundle(content: bytes) -> Bundle:
     return Bundle(files, manifest, ledger)
 
 
-def read_requests(bundle: Bundle, backend: Backend | None) -> list[Request]:
-    """The bundle's requests, once its hashes and its ledger's chain are found intact."""
-    with reading(archive.DESCRIPTOR):
+def read_requests(
+    bundle: Bundle, find: Callable[[str], Experiment], backend: Backend | None
+) -> list[Request]:
+    """The bundle's requests, once its hashes and its ledger's chain are found intact.
+
+    `find` gives the experiment of a name. With no `backend`, it is the one that made the bundle.
+    """
+    with as_mismatch(archive.DESCRIPTOR):
         fault = archive.hash_fault(bundle.files)
     if fault or bundle.ledger.damage:
         raise MismatchError(fault or f"{LEDGER} is damaged: {bundle.ledger.damage}")
     manifest, stored = bundle.manifest, None
     if TASKS in bundle.files:
-        with reading(f"{TASKS} or {ROWS}"):
+        with as_mismatch(f"{TASKS} or {ROWS}"):
             stored = StoredData(
                 bundle.cells(TASKS), bundle.cells(ROWS) if ROWS in bundle.files else None
             )
     requests = []
-    with reading(MANIFEST):
-        name = manifest["experiment"]
+    with as_mismatch(MANIFEST):
+        experiment = find(manifest["experiment"])
+        loader = experiment.loader
         bundle.ledger.remembers = manifest["history"] == "recorded"
         bundle.ledger.opened_elsewhere = set(manifest["opened_on_this_device"])
         check_backend(manifest["backend"])
         if not 1 <= len(manifest["runs"]) <= MOST_RUNS:
             raise InputError(f"it must have 1 to {MOST_RUNS} runs")
         for run in manifest["runs"]:
-            settings = find_experiment(name).settings(**run["settings"])
+            settings = experiment.settings(**run["settings"])
             about = manifest["datasets"][run["dataset"]]
-            with reading(f"{TASKS} or {ROWS}"):
-                tasks = tuple(stored.tasks(run["dataset"], name, settings) if stored else ())
+            with as_mismatch(f"{TASKS} or {ROWS}"):
+                tasks = tuple(
+                    stored.tasks(run["dataset"], loader, settings) if stored and loader else ()
+                )
                 if len(tasks) > MAX_TASKS or sum(len(task.x) for task in tasks) > MAX_ROWS:
                     raise InputError(f"it has more than {MAX_TASKS:,} tasks or {MAX_ROWS:,} rows")
             labels = str(about["x_label"]), str(about["y_label"])
             data = Dataset(tasks, *labels, tuple(map(str, about["notices"])))
             request = Request(
-                name, settings, data, backend or manifest["backend"], str(run["label"])
+                experiment, settings, data, backend or manifest["backend"], str(run["label"])
             )
             if request.config_id != run["config_id"]:
                 raise MismatchError(f"the settings and data do not give {run['config_id']}")
@@ -134,7 +137,7 @@ def check_history(bundle: Bundle, requests: list[Request]) -> dict[str, Table]:
             tried = ledger.tried.get(task.fingerprint, ())
             if task.evidence == "development" and request.config_id not in tried:
                 raise MismatchError(f"{LEDGER} does not record that {request.config_id} was tried")
-    with reading(MANIFEST):
+    with as_mismatch(MANIFEST):
         places = [run["dataset"] for run in bundle.manifest["runs"]]
         datasets = [requests[places.index(number)].data for number in range(max(places) + 1)]
         tables = {TASKS: task_table(datasets, ledger)} if datasets[0].tasks else {}
@@ -143,27 +146,14 @@ def check_history(bundle: Bundle, requests: list[Request]) -> dict[str, Table]:
         for path, table in tables.items():
             if table.to_csv().encode() != bundle.files[path]:
                 raise MismatchError(f"{path} does not agree with the data and the ledger")
-        if "submission" in bundle.manifest:
-            _check_submission(bundle, requests[0].data)
     return tables
 
 
-def check_seal(bundle: Bundle) -> None:
+def check_content_hash(bundle: Bundle) -> None:
     """Check that the ledger ends with the export of these very files."""
-    with reading(LEDGER):
+    with as_mismatch(LEDGER):
         last = json.loads(bundle.ledger.lines[-1])
-    if last.get("content") != seal(bundle.files):
+    if last.get("content") != content_hash(bundle.files):
         raise MismatchError(
             f"{MANIFEST}, {TASKS}, {VERSIONS} or {REPORT} is not what {LEDGER} records as exported"
         )
-
-
-def _check_submission(bundle: Bundle, data: Dataset) -> None:
-    stated = bundle.manifest["submission"]
-    assignment = assignment_from(stated["assignment"])
-    if stated != submission(bundle.ledger, assignment):
-        raise MismatchError(f"the student or the answers are not those in {LEDGER}")
-    drawn = assigned_tasks(assignment, stated["student"])
-    held_out = {task.fingerprint for task in data if task.split == "held-out"}
-    if held_out != {formula_fingerprint(formula.coefficients) for formula in drawn}:
-        raise MismatchError("the held-out tasks are not those drawn for this student")

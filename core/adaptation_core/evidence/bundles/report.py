@@ -10,8 +10,8 @@ from adaptation_core.base.tables.markup import table_html
 from adaptation_core.base.tables.table import Table, select
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
-from adaptation_core.evidence.result import Outcome, Run
-from adaptation_core.experiments.experiment import find_experiment
+from adaptation_core.evidence.result import Result
+from adaptation_core.experiments.experiment import Run
 
 _MOST_RUNS_DRAWN = 6
 _STYLE = """
@@ -28,9 +28,9 @@ th,td{padding:.25rem .7rem;border-bottom:1px solid #dde1e6;text-align:left;white
 """
 
 
-def report_html(outcome: Outcome, manifest: Mapping[str, Any], with_figures: bool = True) -> str:
+def report_html(result: Result, manifest: Mapping[str, Any], with_figures: bool = True) -> str:
     """The report. `manifest` is what the bundle's settings.json holds."""
-    title = escape(find_experiment(outcome.request.experiment).title)
+    title = escape(result.request.experiment.title)
     notebook = f" · notebook {manifest['notebook']}" if manifest["notebook"] else ""
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
@@ -40,13 +40,13 @@ def report_html(outcome: Outcome, manifest: Mapping[str, Any], with_figures: boo
         f'<p class="claim">{escape(manifest["claim"])}</p>',
         *(f"<p>{escape(notice)}</p>" for notice in manifest["notices"]),
         *_submission(manifest.get("submission")),
-        "".join(_figures(outcome)) if with_figures else "",
+        "".join(_figures(result)) if with_figures else "",
     ]
-    hidden = {"source_id"} | ({"config_id"} if len(outcome.runs) == 1 else set())
-    for name, table in outcome.tables.items():
+    hidden = {"source_id"} | ({"config_id"} if len(result.runs) == 1 else set())
+    for name, table in result.tables.items():
         shown = select(table, *(column for column in table.columns if column not in hidden))
         parts += [f"<h2>{name.replace('_', ' ').capitalize()}</h2>", table_html(shown, name, 100)]
-    for run in outcome.runs:
+    for run in result.runs:
         values = run.request.settings.values()
         settings = Table({"setting": list(values), "value": [as_text(v) for v in values.values()]})
         heading = f"Settings of {run.request.config_id}"
@@ -76,10 +76,10 @@ def provenance(run: Run, main: Table, chart: Chart) -> list[str]:
     return lines if chart.clipped else ["0 values clipped", *lines]
 
 
-def _figures(outcome: Outcome) -> Iterator[str]:
-    for run, findings in zip(outcome.runs[:_MOST_RUNS_DRAWN], outcome.reviewed, strict=False):
-        for chart in find_experiment(run.request.experiment).charts(run.request, findings.tables):
-            image = render_svg(chart, [run.request.label, *provenance(run, outcome.table, chart)])
+def _figures(result: Result) -> Iterator[str]:
+    for run in result.reviewed[:_MOST_RUNS_DRAWN]:
+        for chart in run.request.experiment.charts(run.request, run.tables):
+            image = render_svg(chart, [run.request.label, *provenance(run, result.table, chart)])
             figure = f"<figure>{image}<figcaption>{escape(chart.summary)}</figcaption></figure>"
             yield figure.replace("\n", " ")
 

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from adaptation_core.base.identifiers import source_id
+from adaptation_core.experiments.history import Event
 
 FORMAT = 1
-Event = dict[str, Any]
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 """What using JSON of an unexpected shape can raise."""
 

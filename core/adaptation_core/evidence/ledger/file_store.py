@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from adaptation_core.base.errors import LedgerError
 from adaptation_core.base.files import sync_folder, write_whole
 from adaptation_core.evidence.ledger.events import MALFORMED, split_lines
-from adaptation_core.evidence.ledger.ledger import Ledger, Plan
+from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 from adaptation_core.evidence.ledger.transfer import recovered
 
 _LOCK_SECONDS = 60
@@ -30,16 +30,16 @@ class FileStore:
         self._head = folder / "ledger.head"
         self._forget()
 
-    def transact(self, plan: Plan) -> Ledger:
-        """Append the lines that `plan` gives, and return the ledger once they are on disk."""
+    def transact(self, transaction: Transaction) -> Ledger:
+        """Append the transaction's lines, and return the ledger once they are on disk."""
         try:
             if not self.path.parent.exists():
                 self._forget()
-                if not plan(self._ledger):
+                if not transaction(self._ledger):
                     return self._ledger
             with self._locked() as obstacle:
                 self._refresh(can_write=obstacle is None)
-                if lines := plan(self._ledger):
+                if lines := transaction(self._ledger):
                     if obstacle:
                         raise obstacle
                     self._append(lines)

@@ -4,15 +4,15 @@ import json
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adaptation_core.base.errors import LedgerError
 from adaptation_core.evidence.ledger import events
-from adaptation_core.evidence.ledger.events import MALFORMED, Event
+from adaptation_core.evidence.ledger.events import MALFORMED
 from adaptation_core.evidence.ledger.sketches import RowIndex, unpack
+from adaptation_core.experiments.history import Event, StudyRecord
 
-Plan = Callable[["Ledger"], list[str]]
+Transaction = Callable[["Ledger"], list[str]]
 """Gives the lines to append to a ledger. A store calls it while no one else can write."""
 
 
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     number: int = 0
 
 
-class Known:
+class TaskIndex:
     """Tasks by fingerprint, which can also be found by their rows."""
 
     def __init__(self) -> None:
@@ -48,16 +48,6 @@ class Known:
         return self._index
 
 
-@dataclass
-class Study:
-    """A study's events. It has more than one start only if an imported ledger ran it too."""
-
-    declared: Event
-    starts: list[Event] = field(default_factory=list)
-    finished: Event | None = None
-    doubts: list[str] = field(default_factory=list)
-
-
 class Ledger:
     """The state after some lines. Damage never raises: it is kept in `damage`.
 
@@ -75,10 +65,10 @@ class Ledger:
         self.has_gaps = False
         self.opened_elsewhere: set[str] = set()
         self.notices: list[str] = []
-        self.exposed, self.sealed = Known(), Known()
+        self.exposed, self.sealed = TaskIndex(), TaskIndex()
         self.tried: defaultdict[str, set[str]] = defaultdict(set)
         self.choices: dict[str, Event] = {}
-        self.studies: dict[str, Study] = {}
+        self.studies: dict[str, StudyRecord] = {}
         self.others: defaultdict[str, list[Event]] = defaultdict(list)
         self._needs_sketches = needs_sketches
         self.absorb(lines)
@@ -134,7 +124,7 @@ class Ledger:
             if event["task"] not in self.exposed:  # The last one before the opening stands.
                 self.choices[event["task"]] = event
         elif kind == "study-declared":
-            self.studies.setdefault(event["study"], Study(event))
+            self.studies.setdefault(event["study"], StudyRecord(event))
         elif kind == "study-started":
             self.studies[event["study"]].starts.append(event)
         elif kind == "study-doubted":
@@ -148,7 +138,7 @@ class Ledger:
             self.has_gaps |= kind == "gap"
             self.others[kind].append(event)
 
-    def _meet(self, known: Known, event: Event) -> None:
+    def _meet(self, known: TaskIndex, event: Event) -> None:
         tasks = event["tasks"]
         sketches = event["sketches"].split(" ") if "sketches" in event else [""] * len(tasks)
         number = 0 if event.get("elsewhere") else int(event["number"])

@@ -1,6 +1,6 @@
 """A ledger that lasts only as long as its process, so that tests and benchmarks need no disk."""
 
-from adaptation_core.evidence.ledger.ledger import Ledger, Plan
+from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 
 
 class MemoryStore:
@@ -10,7 +10,7 @@ class MemoryStore:
         self._ledger = Ledger()
         self._ledger.notebook, self._ledger.remembers = notebook, False
 
-    def transact(self, plan: Plan) -> Ledger:
-        """Append the lines that `plan` gives."""
-        self._ledger.absorb(plan(self._ledger))
+    def transact(self, transaction: Transaction) -> Ledger:
+        """Append the lines that `transaction` gives."""
+        self._ledger.absorb(transaction(self._ledger))
         return self._ledger

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from adaptation_core.base.tables.table import Table, from_rows
 from adaptation_core.base.wording import plural, shortlist
-from adaptation_core.evidence.ledger.events import MALFORMED, Event
+from adaptation_core.evidence.ledger.events import MALFORMED
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.history import Event
 
 _COLUMNS = ("number", "time", "type", "detail", "config_id", "source_id")
 
@@ -26,7 +27,7 @@ def timeline(lines: Sequence[str], first: int = 1) -> Table:
     return from_rows(rows, _COLUMNS)
 
 
-def standing(request: Request, ledger: Ledger) -> str:
+def status_line(request: Request, ledger: Ledger) -> str:
     """The state of a request's evidence in a few words, such as "3 sealed · 1 opened · frozen"."""
     if ledger.damage:
         return "Ledger damaged"

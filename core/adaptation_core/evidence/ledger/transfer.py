@@ -5,8 +5,9 @@ from collections import defaultdict
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.files import is_utf16
-from adaptation_core.evidence.ledger.events import Event, draft, split_lines
-from adaptation_core.evidence.ledger.ledger import Known, Ledger, Plan, Study
+from adaptation_core.evidence.ledger.events import draft, split_lines
+from adaptation_core.evidence.ledger.ledger import Ledger, TaskIndex, Transaction
+from adaptation_core.experiments.history import Event, StudyRecord
 
 MAX_LEDGER_BYTES = 300_000_000
 _MOST_LINES = 1_000_000
@@ -44,10 +45,10 @@ def started_as(ledger: Ledger) -> str:
     return str(json.loads(ledger.lines[0]).get("notebook", "")) if ledger.lines else ""
 
 
-def import_plan(other: Ledger) -> Plan:
+def import_transaction(other: Ledger) -> Transaction:
     """Add the other ledger's exposures, seals, configurations and studies."""
 
-    def plan(ledger: Ledger) -> list[str]:
+    def transaction(ledger: Ledger) -> list[str]:
         drafts = _missing(ledger, other) + _doubts(ledger, other)
         if other.has_gaps and not ledger.has_gaps:
             drafts.append(draft("gap", cause="an imported ledger had lost history"))
@@ -56,19 +57,19 @@ def import_plan(other: Ledger) -> Plan:
         note = draft("import", ledger=other.identity, events=len(other.lines))
         return ledger.compose([note, *drafts])
 
-    return plan
+    return transaction
 
 
-def restore_plan(saved: Ledger) -> Plan:
+def restore_transaction(saved: Ledger) -> Transaction:
     """Continue a notebook with its saved copy line for line, or else import the copy."""
     is_whole = not Ledger(saved.lines).damage
 
-    def plan(ledger: Ledger) -> list[str]:
+    def transaction(ledger: Ledger) -> list[str]:
         if is_whole and saved.lines[: len(ledger.lines)] == ledger.lines:
             return saved.lines[len(ledger.lines) :]
-        return import_plan(saved)(ledger)
+        return import_transaction(saved)(ledger)
 
-    return plan
+    return transaction
 
 
 def recovered(damaged: Ledger) -> list[str]:
@@ -123,7 +124,7 @@ def _doubts(ledger: Ledger, other: Ledger) -> list[Event]:
     ]
 
 
-def _opened_before(witness: Ledger, name: str, study: Study) -> bool:
+def _opened_before(witness: Ledger, name: str, study: StudyRecord) -> bool:
     """An exposure that was itself imported has no known time, and counts as earlier."""
     if name in witness.studies and witness.studies[name].starts:
         return False
@@ -133,7 +134,7 @@ def _opened_before(witness: Ledger, name: str, study: Study) -> bool:
     return any(time <= study.starts[0]["time"] for time in times)
 
 
-def _tasks(kind: str, ours: Known, theirs: Known) -> list[Event]:
+def _tasks(kind: str, ours: TaskIndex, theirs: TaskIndex) -> list[Event]:
     new = [
         key
         for key in theirs.entries

@@ -1,16 +1,15 @@
 """The error curves, always on the same 0 to 4 axis."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.tables.table import Table, from_rows, select
-from adaptation_core.base.wording import figure, plural
+from adaptation_core.base.wording import format_number, plural
 from adaptation_core.charts.chart import GREY, Axis, Band, Chart, Line, Mark, Points, Style
 from adaptation_core.experiments.experiment import Request
-from adaptation_core.learning.metalearners import LEARNERS
+from adaptation_core.learning.metalearners import META_LEARNERS
 
 AXIS_TOP = 4.0
 _MOST_SINGLE_CHARTS = 8
@@ -24,7 +23,7 @@ def curve_chart(request: Request, curves: Table, task: str, updates: int | None 
     marks: list[Mark] = []
     if (floor := float(rows["floor"][0])) > 1e-9:
         level = [min(floor, AXIS_TOP)] * 2
-        label = f"floor: best possible line ({figure(floor)})"
+        label = f"floor: best possible line ({format_number(floor)})"
         marks.append(Line([0, max(budgets[-1], 1)], level, Style(GREY, "dashdot"), label, 1.2))
     if updates is not None:
         marks.append(Line([updates] * 2, [0, AXIS_TOP], Style(GREY), width=14, alpha=0.16))
@@ -36,7 +35,7 @@ def curve_chart(request: Request, curves: Table, task: str, updates: int | None 
         f"Error on {task}",
         *_axes(request),
         marks,
-        _reading(names, errors, int(budgets[place]), place),
+        _describe_errors(names, errors, int(budgets[place]), place),
         select(rows, "initialization", "updates", "query_mse", "clipped", "status"),
         clipped=(int(rows["clipped"].sum()), len(rows)),
         evidence=rows["evidence"][0],
@@ -59,7 +58,7 @@ def spread_chart(request: Request, curves: Table) -> Chart:
     table = []
     for index, name in enumerate(names):
         band = np.minimum([low[index], high[index]], AXIS_TOP)
-        marks.append(Band(budgets, band[0], band[1], LEARNERS[name].style))
+        marks.append(Band(budgets, band[0], band[1], META_LEARNERS[name].style))
         marks += _curve(name, np.array(budgets, dtype=np.float64), median[index])
         table += [
             {
@@ -76,7 +75,7 @@ def spread_chart(request: Request, curves: Table) -> Chart:
         f"{count} from {name}" for name, count in zip(names, worse[:, -1], strict=True) if count
     ]
     summary = "Lines are medians and bands hold the middle half. "
-    summary += _reading(names, median, budgets[-1], -1)
+    summary += _describe_errors(names, median, budgets[-1], -1)
     if hurt:
         summary += f" Tasks that ended worse than they began: {', '.join(hurt)}."
     return Chart(
@@ -112,7 +111,7 @@ def _axes(request: Request) -> tuple[Axis, Axis]:
     end = max(budgets[-1], 1)
     is_legible = np.diff(budgets).min(initial=end) >= end / 14
     ticks = {float(budget): str(budget) for budget in budgets} if is_legible else None
-    units = "scaled MSE" if getattr(request.settings, "scale", "none") != "none" else "MSE"
+    units = "scaled MSE" if request.settings.is_scaled else "MSE"
     return (
         Axis("Updates on the support", -0.04 * end, 1.04 * end, ticks=ticks),
         Axis(f"Query error ({units})", 0.0, AXIS_TOP),
@@ -120,12 +119,12 @@ def _axes(request: Request) -> tuple[Axis, Axis]:
 
 
 def _curve(name: str, budgets: Floats, errors: Floats) -> list[Mark]:
-    style = LEARNERS[name].style
+    style = META_LEARNERS[name].style
     clipped = ~(errors <= AXIS_TOP)
     drawn = np.where(clipped, AXIS_TOP, errors)
     tips = np.array(
         [
-            f"{name}, {plural(int(budget), 'update')}: {figure(error)}"
+            f"{name}, {plural(int(budget), 'update')}: {format_number(error)}"
             for budget, error in zip(budgets, errors, strict=True)
         ]
     )
@@ -140,9 +139,11 @@ def _curve(name: str, budgets: Floats, errors: Floats) -> list[Mark]:
     return marks
 
 
-def _reading(names: Any, errors: Floats, budget: int, place: int) -> str:
+def _describe_errors(names: Sequence[str], errors: Floats, budget: int, place: int) -> str:
     def listed(values: Floats) -> str:
-        return ", ".join(f"{name} {figure(v)}" for name, v in zip(names, values, strict=True))
+        return ", ".join(
+            f"{name} {format_number(v)}" for name, v in zip(names, values, strict=True)
+        )
 
     before = f"Before any update: {listed(errors[:, 0])}."
     if budget == 0:

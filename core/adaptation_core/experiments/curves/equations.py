@@ -6,32 +6,36 @@ import numpy as np
 
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import figure, plural
-from adaptation_core.datasets.tasks import Task
+from adaptation_core.base.wording import format_number, plural
+from adaptation_core.datasets.tasks import Task, join_rows
 from adaptation_core.experiments.experiment import Request
-from adaptation_core.learning.models.line import curvature, stable_rate
-from adaptation_core.learning.scale import training_scale
+from adaptation_core.learning.episodes import make_episodes
+from adaptation_core.learning.models.line import LINE
+from adaptation_core.learning.stability import stable_inner_rate
 
 
 def equations(request: Request, tables: Mapping[str, Table], task: Task) -> list[tuple[str, str]]:
     """Each equation's name and its text, for one visible task."""
     settings = request.settings
-    support, query = training_scale(request.data, settings).episodes([task])
-    hessian, rate = curvature(support)[0], f"{settings.inner_rate:g}"
+    support, query = make_episodes(LINE, settings.scale_of(request.data), join_rows([task]))
+    hessian, rate = LINE.hessian(support)[0], f"{settings.inner_rate:g}"
+    learned = (
+        tables["starts"][key] for key in ("initialization", "scaled_slope", "scaled_intercept")
+    )
     starts = [
-        (
-            f"Start {row['initialization']}",
-            f"θ₀ = ({figure(row['scaled_slope'], 4)}, {figure(row['scaled_intercept'], 4)})",
-        )
-        for row in tables["starts"].rows()
+        (f"Start {name}", f"θ₀ = ({format_number(w, 4)}, {format_number(b, 4)})")
+        for name, w, b in zip(*learned, strict=True)
     ]
     return [
         ("Line", "ŷ = w·x + b, with θ = (w, b)"),
         ("Support loss", f"L(θ) = ½ · mean of (ŷ − y)² over {plural(support.rows[0], 'row')}"),
         ("Update", f"θ ← θ − {rate} · ∇L(θ)"),
-        ("Curvature", f"H = XᵀX/n = {_matrix(hessian)}"),
+        ("Hessian", f"H = XᵀX/n = {_matrix(hessian)}"),
         ("Sensitivity", f"S = I − {rate}·H = {_matrix(np.eye(2) - settings.inner_rate * hessian)}"),
-        ("Stable while", f"rate < 2/λmax(H) = {figure(stable_rate(support), 4)}"),
+        (
+            "Stable while",
+            f"rate < 2/λmax(H) = {format_number(stable_inner_rate(LINE, support), 4)}",
+        ),
         (
             "Outer update (maml)",
             f"θ₀ ← θ₀ − {settings.outer_rate:g} · mean over training tasks of "
@@ -42,10 +46,12 @@ def equations(request: Request, tables: Mapping[str, Table], task: Task) -> list
         (
             "Reported error",
             f"mean of (ŷ − y)² over {plural(query.rows[0], 'query row')} "
-            f"≥ floor = {figure(query.floor[0], 6)}",
+            f"≥ floor = {format_number(query.floor[0], 6)}",
         ),
     ]
 
 
 def _matrix(matrix: Floats) -> str:
-    return "[" + "; ".join(", ".join(figure(cell, 4) for cell in row) for row in matrix) + "]"
+    return (
+        "[" + "; ".join(", ".join(format_number(cell, 4) for cell in row) for row in matrix) + "]"
+    )

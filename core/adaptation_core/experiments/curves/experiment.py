@@ -1,79 +1,75 @@
 """Adaptation curves: each start's query error after each budget of support updates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from adaptation_core.base.arrays import Flags
-from adaptation_core.base.rounding import DUST, error_size
+from adaptation_core.base.arrays import Flags, finite
+from adaptation_core.base.rounding import ROUNDING, error_magnitude
 from adaptation_core.base.steps import Steps
 from adaptation_core.base.tables.table import Table, grid
 from adaptation_core.base.wording import plural, shortlist
-from adaptation_core.datasets.tasks import Task
+from adaptation_core.datasets.loaders import FILE_TASKS, FORMULA_TASKS, Source
+from adaptation_core.datasets.tasks import Task, join_rows
 from adaptation_core.experiments.curves.charts import AXIS_TOP, report_charts
+from adaptation_core.experiments.curves.settings import FileSettings, LessonSettings
 from adaptation_core.experiments.curves.targets import target_columns
-from adaptation_core.experiments.experiment import Experiment, Findings, Request
-from adaptation_core.learning.settings import FileSettings, LessonSettings
+from adaptation_core.experiments.experiment import Experiment, Request, Run
 from adaptation_core.learning.stability import idle_notices, rate_notices
-from adaptation_core.learning.training import (
-    check_size,
-    finite,
-    learn,
-    line_sizes,
-    measure,
+from adaptation_core.learning.tables import (
+    parameter_columns,
+    parameter_magnitudes,
     start_tables,
-    y_size,
+    y_magnitude,
 )
+from adaptation_core.learning.training import check_size, learn, measure
 
 
-def compute(request: Request) -> Steps[Findings]:
+def compute(request: Request[LessonSettings | FileSettings]) -> Steps[Run]:
     """The curves of every task that the gate let through."""
-    settings = request.settings
+    settings, budgets = request.settings, request.settings.budgets
     tasks = [task for task in request.data if task.is_visible]
-    check_size(request, len(request.data.tasks))
-    learned = yield from learn(request)
-    episodes = learned.scale.episodes(tasks)
-    lines, errors = yield from measure(learned, episodes)
+    check_size(settings, request.data, len(request.data.tasks))
+    learned = yield from learn(settings, request.data, request.backend)
+    model, adapter, _, scale, _ = learned.training
+    support, query = episodes = learned.episodes(join_rows(tasks))
+    adapted, errors = yield from measure(learned, episodes, budgets)
 
     which = {"task": [task.name for task in tasks], "evidence": [task.evidence for task in tasks]}
     starts = {"initialization": list(learned.starts)}
-    adapts = np.array([start.rates.any() for start in learned.starts.values()])
-    uses = episodes.support.rows[:, None, None] * np.outer(adapts, settings.budgets)
-    each = errors[0].size
-    y, floors = y_size(learned, episodes), np.repeat(finite(episodes.query.floor), each)
+    uses = np.stack([adapter.row_uses(one, support, budgets) for one in learned.starts.values()], 1)
+    each, change = errors[0].size, errors - errors[..., :1]
+    y_size, floors = y_magnitude(learned, episodes), np.repeat(finite(model.floor(query)), each)
     with np.errstate(all="ignore"):
-        original = finite(learned.scale.original(lines))
-        original_errors = finite(errors * learned.scale.spread_y**2)
-        size = error_size(errors, y)
-        change_size = size + size[..., :1] + 1000 * errors[..., :1]
-        sizes = {
-            **line_sizes(learned, y),
-            "query_mse": size.ravel(),
-            "query_mse_original": size.ravel() * learned.scale.spread_y**2,
-            "change": change_size.ravel(),
-            "floor": error_size(floors, y),
+        curves = {
+            **grid(which, starts, {"updates": budgets}),
+            "query_mse": errors.ravel(),
+            "query_mse_original": finite(errors * scale.spread_y**2).ravel(),
+            "change": change.ravel(),
+            "floor": floors,
+            "clipped": ~(errors <= AXIS_TOP).ravel(),
+            "status": np.where(np.isnan(errors), "diverged", "ok").ravel(),
+            "measurements": np.minimum(uses, support.rows[:, None, None]).ravel(),
+            "support_row_uses": uses.ravel(),
+            "query_row_uses": np.repeat(query.rows, each),
+            **parameter_columns(model, model.unscaled(adapted, scale)),
         }
-    change = errors - errors[..., :1]
-    curves = {
-        **grid(which, starts, {"updates": settings.budgets}),
-        "query_mse": errors.ravel(),
-        "query_mse_original": original_errors.ravel(),
-        "change": change.ravel(),
-        "floor": floors,
-        "clipped": ~(errors <= AXIS_TOP).ravel(),
-        "status": np.where(np.isnan(errors), "diverged", "ok").ravel(),
-        "measurements": np.minimum(uses, episodes.support.rows[:, None, None]).ravel(),
-        "support_row_uses": uses.ravel(),
-        "query_row_uses": np.repeat(episodes.query.rows, each),
-        "slope": original[..., 0].ravel(),
-        "intercept": original[..., 1].ravel(),
-    }
-    targets = {**grid(which, starts), **(yield from target_columns(learned, episodes, y))}
-    tables = {"curves": Table(curves), **start_tables(learned), "targets": Table(targets)}
-    unstable = rate_notices(learned, episodes)
-    rose = (change > DUST * change_size) | (np.isnan(errors) & ~np.isnan(errors[..., :1]))
-    notices = idle_notices(learned) + unstable + _worse(tasks, rose[..., -1].any(axis=1))
-    return Findings(tables, _claim(tasks), tuple(notices), sizes, bool(unstable))
+        size = error_magnitude(errors, y_size)
+        change_size = size + size[..., :1] + 1000 * errors[..., :1]
+        magnitudes = parameter_magnitudes(learned, y_size) | {
+            "query_mse": size.ravel(),
+            "query_mse_original": size.ravel() * scale.spread_y**2,
+            "change": change_size.ravel(),
+            "floor": error_magnitude(floors, y_size),
+        }
+    reached = yield from target_columns(learned, episodes, settings.target, y_size)
+    targets = Table(grid(which, starts) | reached)
+    tables = {"curves": Table(curves), **start_tables(learned), "targets": targets}
+    unstable = rate_notices(settings, learned, episodes)
+    rose = (change > ROUNDING * change_size) | (np.isnan(errors) & ~np.isnan(errors[..., :1]))
+    notices = idle_notices(settings) + unstable + _worse(tasks, rose[..., -1].any(axis=1))
+    return Run(request, tables, _claim(tasks), tuple(notices), magnitudes, bool(unstable))
 
 
 def _worse(tasks: Sequence[Task], ended_worse: Flags) -> list[str]:
@@ -102,16 +98,28 @@ def _claim(tasks: Sequence[Task]) -> str:
 
 
 _SHOWN = ("task", "evidence", "initialization", "updates", "query_mse", "change", "clipped")
-LESSON_CURVES = Experiment(
+LESSON_CURVES: Experiment = Experiment(
+    "curves",
     "Adaptation curves",
     LessonSettings,
     compute,
     report_charts,
     _SHOWN,
     tables=("curves", "starts", "costs", "targets"),
+    loader=FORMULA_TASKS,
+    error_basis={"query": "set of query rows"},
 )
-FILE_CURVES = LESSON_CURVES._replace(
+FILE_CURVES = replace(
+    LESSON_CURVES,
+    name="calibration",
     title="Calibration curves",
     settings=FileSettings,
     shown=(*_SHOWN[:5], "query_mse_original", "clipped"),
+    loader=FILE_TASKS,
+    error_basis={"scale": "scale"},
 )
+
+
+def curves_for(source: Source) -> Experiment:
+    """The experiment that draws the curves of a source's file, or else of its formulas."""
+    return LESSON_CURVES if source.sheet is None else FILE_CURVES

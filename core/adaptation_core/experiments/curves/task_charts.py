@@ -6,13 +6,16 @@ import numpy as np
 
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.tables.table import Table, select
-from adaptation_core.base.wording import figure, plural
+from adaptation_core.base.wording import format_number, plural
 from adaptation_core.charts.chart import GREY, INK, Axis, Chart, Line, Mark, Points, Style
-from adaptation_core.datasets.tasks import Task
+from adaptation_core.datasets.tasks import Task, join_rows
 from adaptation_core.experiments.experiment import Request
-from adaptation_core.learning.metalearners import LEARNERS
-from adaptation_core.learning.models.line import Moments, path
-from adaptation_core.learning.scale import Scale, training_scale
+from adaptation_core.learning.adapters.adapter import Initialization
+from adaptation_core.learning.adapters.gradient_descent import descent_path
+from adaptation_core.learning.episodes import make_episodes
+from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.models.line import LINE, Moments
+from adaptation_core.learning.scale import Scale
 
 _MOST_POINTS = 400
 _LEVELS = (0.02, 0.1, 0.25, 0.5, 1, 2, 4)
@@ -32,11 +35,11 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
         marks.append(Line(x, truth, Style(GREY), "task", width=6, alpha=0.25))
     with np.errstate(all="ignore"):
         for row in now.rows():
-            style = LEARNERS[row["initialization"]].style._replace(marker="")
+            style = META_LEARNERS[row["initialization"]].style._replace(marker="")
             y = row["slope"] * ends + row["intercept"]
             marks.append(Line(ends, y, style, row["initialization"], width=2.6))
         first = rows.where(updates=0)
-        begun = np.outer(first["slope"], ends) + first["intercept"][:, None]
+        begun = LINE.predict(np.column_stack([first["slope"], first["intercept"]]), ends)
     is_support = np.asarray(task.is_support)
     for label, which, style in (
         ("query", ~is_support, Style(INK, marker="circle", hollow=True)),
@@ -62,23 +65,25 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
 
 def surface_chart(request: Request, tables: Mapping[str, Table], task: Task, updates: int) -> Chart:
     """Rings of equal query error over (w, b), and each start's path up to `updates`."""
-    scale = training_scale(request.data, request.settings)
-    support, query = scale.episodes([task])
+    scale = request.settings.scale_of(request.data)
+    support, query = make_episodes(LINE, scale, join_rows([task]))
     best = np.array([query.slope[0], query.mean_y[0] - query.slope[0] * query.mean_x[0]])
     marks: list[Mark] = [
         Line(*_ring(query, level), Style(GREY), "equal error" * (level == 1), 1, 0.55)
         for level in _LEVELS
     ]
-    tip = [f"best possible line: error {figure(query.floor[0])}"]
+    tip = [f"best possible line: error {format_number(query.floor[0])}"]
     marks.append(Points(best[:1], best[1:], Style(INK, marker="x"), "best line", 11, tips=tip))
     seen = [best[None]]
     budgets = [budget for budget in request.settings.budgets if budget < updates]
     for row in tables["starts"].rows():
-        name, style = row["initialization"], LEARNERS[row["initialization"]].style
+        name, style = row["initialization"], META_LEARNERS[row["initialization"]].style
         line = np.array([row["scaled_slope"], row["scaled_intercept"]])
         rates = np.array([row["slope_rate"], row["intercept_rate"]])
         with np.errstate(all="ignore"):
-            whole = path(line, rates, support, request.settings.budgets[-1])[:, 0]
+            whole = descent_path(
+                LINE, Initialization(line, rates), support, request.settings.budgets[-1]
+            )[:, 0]
         seen.append(whole[[0, -1]])
         w, b = whole[: updates + 1].T
         tips = [f"{name}, {plural(k, 'update')}: w {w[k]:.3g}, b {b[k]:.3g}" for k in budgets]
@@ -97,7 +102,7 @@ def surface_chart(request: Request, tables: Mapping[str, Table], task: Task, upd
         Axis(f"Intercept b{units}", *_span(best[1] + np.array([-0.5, 0.5]), 0.15, points[:, 1])),
         marks,
         f"Each point is a line, and the rings are levels of query error. The best line, at the "
-        f"cross, has error {figure(query.floor[0])}.",
+        f"cross, has error {format_number(query.floor[0])}.",
         select(rows, "initialization", "updates", "slope", "intercept", "query_mse"),
         evidence=task.evidence,
     )
@@ -126,4 +131,6 @@ def _equation(row: Mapping[str, float]) -> str:
     if np.isnan(slope + intercept):
         return "has diverged"
     sign = "−" if intercept < -1e-12 else "+"
-    return "is at " + f"y = {figure(slope)}x {sign} {figure(abs(intercept))}".replace(" ", "\u00a0")
+    return "is at " + f"y = {format_number(slope)}x {sign} {format_number(abs(intercept))}".replace(
+        " ", "\u00a0"
+    )

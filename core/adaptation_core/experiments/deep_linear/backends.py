@@ -6,19 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base.arrays import Backend, Floats
 from adaptation_core.experiments.deep_linear.basis import last_level
 from adaptation_core.experiments.deep_linear.network import Network, update
-from adaptation_core.experiments.experiment import Backend
 
 Trace = tuple[Floats, ...]
 """The slopes and the two parts of `last_level` before each update, as (updates, runs, inputs)."""
 
 
-class Engine(NamedTuple):
+class Trainer(NamedTuple):
     """How to train networks of one size: `stack` of them at once, for `stride` updates a call.
 
-    `advance` takes the networks, their scales and rates, and the updates' moments and pulls.
+    `advance` takes the networks, their scales and rates, and each update's XᵀX/B and Xᵀy/B.
     """
 
     advance: Callable[[Network, Floats, Floats, Floats, Floats], tuple[Network, Trace]]
@@ -26,27 +25,27 @@ class Engine(NamedTuple):
     stride: int
 
 
-def choose_engine(backend: Backend, size: int) -> Engine:
+def choose_trainer(backend: Backend, size: int) -> Trainer:
     """Stacks that fit a processor's cache. A NumPy call is about 50 ms of a browser's time."""
     if backend == "jax":
-        return Engine(_advance_jax, _jax_stack(size), 100)
-    return Engine(_advance_numpy, min(max(2**17 // size**2, 1), 128), 50)
+        return Trainer(_advance_jax, _jax_stack(size), 100)
+    return Trainer(_advance_numpy, min(max(2**17 // size**2, 1), 128), 50)
 
 
 def _step(
-    network: Network, scale: Any, rate: Any, moment: Any, pull: Any
+    network: Network, scale: Any, rate: Any, moment: Any, cross_moment: Any
 ) -> tuple[Network, tuple[Any, ...]]:
-    moved, slopes = update(network, scale, rate, moment, pull)
+    moved, slopes = update(network, scale, rate, moment, cross_moment)
     return moved, (slopes, *last_level(network))
 
 
 def _advance_numpy(
-    network: Network, scale: Floats, rate: Floats, moments: Floats, pulls: Floats
+    network: Network, scale: Floats, rate: Floats, moments: Floats, cross_moments: Floats
 ) -> tuple[Network, Trace]:
     records = []
     with np.errstate(over="ignore", invalid="ignore"):
-        for moment, pull in zip(moments, pulls, strict=True):
-            network, record = _step(network, scale, rate, moment, pull)
+        for moment, cross_moment in zip(moments, cross_moments, strict=True):
+            network, record = _step(network, scale, rate, moment, cross_moment)
             records.append(record)
     return network, tuple(map(np.array, zip(*records, strict=True)))
 
@@ -56,7 +55,7 @@ def _jax_stack(size: int) -> int:
 
 
 def _advance_jax(
-    network: Network, scale: Floats, rate: Floats, moments: Floats, pulls: Floats
+    network: Network, scale: Floats, rate: Floats, moments: Floats, cross_moments: Floats
 ) -> tuple[Network, Trace]:
     import jax
 
@@ -65,7 +64,9 @@ def _advance_jax(
     filled = np.arange(_jax_stack(network.last.shape[1])) % count
     stack = Network(*(weights[filled] for weights in network))
     with jax.enable_x64(True):
-        moved, trace = _compiled()(stack, scale[filled], rate[filled], moments, pulls[:, filled])
+        moved, trace = _compiled()(
+            stack, scale[filled], rate[filled], moments, cross_moments[:, filled]
+        )
         return (
             Network(*(np.asarray(weights)[:count] for weights in moved)),
             tuple(np.asarray(part)[:, :count] for part in trace),

@@ -47,7 +47,7 @@ _AGENT_STYLES = {
 _MARKED_POINTS = 30
 
 
-def charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
+def charts(request: Request[DeepSettings], tables: Mapping[str, Table]) -> list[Chart]:
     """Four charts of loss against rate, then two of the widest network's loss curves."""
     settings = request.settings
     return rate_charts(settings, tables) + curve_charts(settings, tables, settings.widths[-1])

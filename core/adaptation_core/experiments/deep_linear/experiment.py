@@ -4,6 +4,7 @@ It follows section B.1.2 of Lanzillotta et al., "To Retain or to Adapt?" (arXiv 
 """
 
 from collections.abc import Generator
+from importlib import resources
 from itertools import product
 
 from adaptation_core.base.arrays import Floats
@@ -11,19 +12,20 @@ from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.experiments.deep_linear.charts import charts
 from adaptation_core.experiments.deep_linear.problem import draw_problem
 from adaptation_core.experiments.deep_linear.settings import DeepSettings, require_feasible
-from adaptation_core.experiments.deep_linear.tables import Tally, findings, summarize
+from adaptation_core.experiments.deep_linear.tables import SeedTotals, summarize, sweep_run
 from adaptation_core.experiments.deep_linear.training import train
-from adaptation_core.experiments.experiment import Experiment, Findings, Request
+from adaptation_core.experiments.experiment import Experiment, Request, Run
+from adaptation_core.experiments.stored import stored_run
 
 _TICKS = 100
 """The units of progress in one piece of the sweep: one width and one seed."""
 
 
-def compute(request: Request) -> Steps[Findings]:
+def compute(request: Request[DeepSettings]) -> Steps[Run]:
     """Run the sweep. Each finished piece goes into the cache, and is not computed again."""
-    settings: DeepSettings = request.settings
+    settings = request.settings
     require_feasible(settings)
-    tallies = {width: Tally() for width in settings.widths}
+    by_width = {width: SeedTotals() for width in settings.widths}
     pieces = list(product(settings.widths, range(settings.seeds)))
     total = _TICKS * len(pieces)
     for index, (width, repeat) in enumerate(pieces):
@@ -32,13 +34,13 @@ def compute(request: Request) -> Steps[Findings]:
         if key not in request.cache:
             before = Progress(_TICKS * index, total, label)
             request.cache[key] = yield from _piece(request, width, repeat, before)
-        tallies[width].add(request.cache[key])
+        by_width[width].add(request.cache[key])
         yield Progress(_TICKS * (index + 1), total, label)
-    return findings(settings, tallies)
+    return sweep_run(request, by_width)
 
 
 def _piece(
-    request: Request, width: int, repeat: int, before: Progress
+    request: Request[DeepSettings], width: int, repeat: int, before: Progress
 ) -> Generator[Progress, None, Floats]:
     yield before
     problem = draw_problem(request.settings, width, repeat)
@@ -51,13 +53,19 @@ def _piece(
         yield before._replace(done=before.done + int(_TICKS * share))
 
 
-EXPERIMENT = Experiment(
+DEEP = Experiment(
+    name="deep",
     title="Deep linear networks",
     settings=DeepSettings,
     compute=compute,
     charts=charts,
     shown=("parametrization", "agent", "width", "rate", "loss", "status"),
     # A run that counts amplifies a change by at most 1e5, and rounding starts near 1e-13.
-    tolerance=1e-6,
+    relative_tolerance=1e-6,
     tables=("sweep", "best", "curves"),
 )
+
+
+def stored_deep_sweep() -> Run:
+    """The full sweep, which `deep --store` wrote into the package."""
+    return stored_run(DEEP, (resources.files(__package__) / "sweep.json").read_bytes())

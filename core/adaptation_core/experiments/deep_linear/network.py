@@ -32,18 +32,28 @@ def rate_multiplier(parametrization: str, width: int) -> float:
     return width / BASE_WIDTH if parametrization == "mup" else 1.0
 
 
-def update(network: Network, scale: Any, rate: Any, moment: Any, pull: Any) -> tuple[Network, Any]:
-    """One SGD update on mean half-squared error, and the network's slopes before it.
+def update(
+    network: Network, scale: Any, rate: Any, moment: Any, cross_moment: Any
+) -> tuple[Network, Any]:
+    """One SGD update on mean half-squared error.
 
-    The network is the linear map x·w with slopes w = scale·UVa. A batch enters only through
-    `moment` = XᵀX/B and `pull` = Xᵀy/B, since the gradient for w is g = moment·w - pull. Each
-    layer's gradient is then an outer product, g ⊗ Va for U and Uᵀg ⊗ a for V, so an update costs
-    about 6·width² operations whatever the batch. For a stack, `scale` and `rate` are columns.
+    The network is the linear map x·w with slopes w = scale·UVa, and the gradient for w is
+    g = moment·w − cross_moment. Each layer's gradient is then an outer product, g ⊗ Va for U and
+    Uᵀg ⊗ a for V, so an update costs about 6·width² operations whatever the batch.
+
+    Args:
+        scale: The `output_scale`: a number, or for a stack of networks a column (runs, 1).
+        rate: The learning rate, shaped like `scale`.
+        moment: The batch's XᵀX/B, as (inputs, inputs).
+        cross_moment: The batch's Xᵀy/B, as (inputs,) or (runs, inputs).
+
+    Returns:
+        The updated network, and its slopes before the update, shaped like `cross_moment`.
     """
     first, hidden, last = network
     forward = hidden @ last[..., None]
     slopes = scale * (first @ forward)[..., 0]
-    step = (rate * scale * (slopes @ moment - pull))[..., None, :]
+    step = (rate * scale * (slopes @ moment - cross_moment))[..., None, :]
     backward = step @ first
     moved = Network(
         first - step.mT * forward.mT,

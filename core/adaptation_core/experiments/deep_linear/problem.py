@@ -35,31 +35,31 @@ class Problem(NamedTuple):
     """What every run of one width and seed starts from and sees.
 
     `teachers` holds the current teacher's slopes, as (updates, parametrizations, inputs).
-    `moments` is each batch's XᵀX/B, and `pulls` its Xᵀy/B, as (updates, parametrizations, agents,
-    inputs).
+    `moments` is each batch's XᵀX/B, and `cross_moments` its Xᵀy/B, as (updates,
+    parametrizations, agents, inputs).
     """
 
     student: Network
     teachers: Floats
     moments: Floats
-    pulls: Floats
+    cross_moments: Floats
 
 
 def draw_problem(settings: DeepSettings, width: int, repeat: int) -> Problem:
     """The problem of one width, for the seed numbered `repeat`."""
     scales = np.array([output_scale(name, width) for name in PARAMETRIZATIONS])
     products = _teacher_products(settings, width, repeat)
-    moments, pulls = [], []
+    moments, cross_moments = [], []
     for task, (inputs, noise, replayed) in enumerate(draw_rows(settings, repeat)):
         signal = np.stack([inputs @ products[task], (inputs * products[replayed]).sum(axis=2)], 1)
         labels = scales[:, None, None] * signal[:, None] + noise[:, None, None]
         moments.append(inputs.mT @ inputs / settings.batch)
-        pulls.append(labels @ inputs[:, None] / settings.batch)
+        cross_moments.append(labels @ inputs[:, None] / settings.batch)
     return Problem(
         _draw_network(np.random.default_rng([settings.seed, repeat, _STUDENT, width]), width),
         np.repeat(scales[:, None] * products[:, None], settings.duration, axis=0),
         np.concatenate(moments),
-        np.concatenate(pulls),
+        np.concatenate(cross_moments),
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import param
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import Settings, Several
+from adaptation_core.base.settings import ListSetting, Settings
 from adaptation_core.base.wording import plural
 from adaptation_core.experiments.deep_linear.network import AGENTS, INPUTS, PARAMETRIZATIONS
 
@@ -31,14 +31,14 @@ _BROWSER = _Platform(6e8, 60, 512)
 class DeepSettings(Settings):
     """The defaults are the source's full size."""
 
-    widths = Several(
+    widths = ListSetting(
         [32, 64, 128, 256, 512, 1024],
         each=param.Integer(32, bounds=(8, _NATIVE.width)),
         length=(1, 12),
         label="Widths",
         doc="The widths of the two hidden layers.",
     )
-    rates = Several(
+    rates = ListSetting(
         _RATES,
         each=param.Number(0.1, bounds=(1e-6, 1000)),
         length=(1, 60),

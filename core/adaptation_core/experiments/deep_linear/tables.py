@@ -12,7 +12,7 @@ from adaptation_core.base.tables.table import Table, from_rows, stack
 from adaptation_core.base.wording import plural
 from adaptation_core.experiments.deep_linear.network import AGENTS, PARAMETRIZATIONS
 from adaptation_core.experiments.deep_linear.settings import DeepSettings
-from adaptation_core.experiments.experiment import Findings
+from adaptation_core.experiments.experiment import Request, Run
 
 NAMES = {"ntp": "NTP", "mup": "μP", "itl": "ITL", "jtl": "JTL"}
 SCORED_UPDATES = 50
@@ -40,7 +40,7 @@ def scored_task(settings: DeepSettings, agent: str) -> int:
     return 1 if agent == "itl" else settings.tasks
 
 
-class Tally:
+class SeedTotals:
     """The seeds of one width, added up as they arrive. One NaN makes a point's mean NaN."""
 
     def __init__(self) -> None:
@@ -58,10 +58,11 @@ class Tally:
         return self._total / len(self.scores)
 
 
-def findings(settings: DeepSettings, tallies: dict[int, Tally]) -> Findings:
+def sweep_run(request: Request[DeepSettings], totals: dict[int, SeedTotals]) -> Run:
     """The tables `sweep`, `best` and `curves`, from each width's seeds."""
+    settings = request.settings
     sweeps, bests, curves = [], [], []
-    for key, mean, scores in _groups(tallies):
+    for key, mean, scores in _groups(totals):
         sweep = _sweep(settings, key, mean, scores)
         best, curve = _best(settings, key, sweep, mean)
         sweeps.append(sweep)
@@ -71,15 +72,15 @@ def findings(settings: DeepSettings, tallies: dict[int, Tally]) -> Findings:
     for row in bests:
         row["transfer_efficiency"] = baselines[row["parametrization"], row["width"]] - row["ale"]
     tables = {"sweep": stack(sweeps), "best": from_rows(bests), "curves": stack(curves)}
-    return Findings(tables, _claim(settings, tables), _notices(tables))
+    return Run(request, tables, _claim(settings, tables), _notices(tables))
 
 
-def _groups(tallies: dict[int, Tally]) -> Iterator[tuple[dict[str, Any], Floats, Floats]]:
-    for (row, parametrization), (column, agent), (width, tally) in product(
-        enumerate(PARAMETRIZATIONS), enumerate(AGENTS), tallies.items()
+def _groups(totals: dict[int, SeedTotals]) -> Iterator[tuple[dict[str, Any], Floats, Floats]]:
+    for (row, parametrization), (column, agent), (width, total) in product(
+        enumerate(PARAMETRIZATIONS), enumerate(AGENTS), totals.items()
     ):
         key = {"parametrization": parametrization, "agent": agent, "width": width}
-        yield key, tally.mean[row, column], np.array(tally.scores)[:, row, column]
+        yield key, total.mean[row, column], np.array(total.scores)[:, row, column]
 
 
 def _sweep(settings: DeepSettings, key: dict[str, Any], mean: Floats, scores: Floats) -> Table:

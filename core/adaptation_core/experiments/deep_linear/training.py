@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Flags, Floats, Integers
-from adaptation_core.experiments.deep_linear.backends import Engine, choose_engine
+from adaptation_core.base.arrays import Backend, Flags, Floats, Integers
+from adaptation_core.experiments.deep_linear.backends import Trainer, choose_trainer
 from adaptation_core.experiments.deep_linear.basis import FIRST_LEVELS, LEAK_LIMIT, leak, narrowed
 from adaptation_core.experiments.deep_linear.network import (
     AGENTS,
@@ -22,7 +22,6 @@ from adaptation_core.experiments.deep_linear.network import (
 )
 from adaptation_core.experiments.deep_linear.problem import Problem
 from adaptation_core.experiments.deep_linear.settings import DeepSettings
-from adaptation_core.experiments.experiment import Backend
 
 EXPLODED = 1e6
 """The loss at which a run stops. Runs start near 1 under NTP and near 1/width under μP."""
@@ -34,7 +33,7 @@ _TWIN_ABOVE = 0.2
 """The share of the stability limit above which a run gets a twin."""
 
 
-class Runs(NamedTuple):
+class RunSpecs(NamedTuple):
     """One entry for each run. `parametrization` and `agent` are positions in their lists."""
 
     parametrization: Integers
@@ -43,10 +42,10 @@ class Runs(NamedTuple):
     rate: Floats
     nudge: Floats
 
-    def pick(self, positions: Integers) -> "Runs":
+    def pick(self, positions: Integers) -> "RunSpecs":
         """Some of the runs."""
         columns: list[Any] = [column[positions] for column in self]
-        return Runs(*columns)
+        return RunSpecs(*columns)
 
 
 def train(
@@ -67,7 +66,7 @@ def train(
     count = len(rate)
     chosen = np.concatenate([np.arange(count), twinned])
     nudge = np.repeat([0.0, NUDGE], [count, len(twinned)])
-    runs = Runs(parametrization[chosen], agent[chosen], scale[chosen], rate[chosen], nudge)
+    runs = RunSpecs(parametrization[chosen], agent[chosen], scale[chosen], rate[chosen], nudge)
 
     losses = yield from _train_runs(problem, runs, backend)
     together = np.abs(losses[count:] - losses[twinned]) <= SEPARATED * losses[twinned]
@@ -88,21 +87,23 @@ def _stable_rates(settings: DeepSettings, problem: Problem) -> Floats:
     return 2 / (curvature * (1 + (INPUTS + 1) / settings.batch))
 
 
-def _train_runs(problem: Problem, runs: Runs, backend: Backend) -> Generator[float, None, Floats]:
+def _train_runs(
+    problem: Problem, runs: RunSpecs, backend: Backend
+) -> Generator[float, None, Floats]:
     """Train in a narrow basis, and start the runs that leak out of it again in a deeper one."""
     losses = np.empty((len(runs.rate), len(problem.moments)))
     waiting = np.ones(len(runs.rate), dtype=bool)
     levels, done = FIRST_LEVELS, 0.0
     while waiting.any():
         start = narrowed(problem.student, levels)
-        engine = choose_engine(backend, len(start.last))
+        trainer = choose_trainer(backend, len(start.last))
         pending = np.flatnonzero(waiting)
-        stacks = np.split(pending, range(engine.stack, len(pending), engine.stack))
+        stacks = np.split(pending, range(trainer.stack, len(pending), trainer.stack))
         # Each round takes most of the share that is left, since another may follow.
         share = 0.8 * (1 - done) / len(stacks) / losses.shape[1]
         for stack in stacks:
             training = _Stack(problem, runs.pick(stack), start)
-            while updates := training.advance(engine):
+            while updates := training.advance(trainer):
                 done += share * updates
                 yield done
             losses[stack], waiting[stack] = training.losses, training.leaked
@@ -113,7 +114,7 @@ def _train_runs(problem: Problem, runs: Runs, backend: Backend) -> Generator[flo
 class _Stack:
     """Runs that train side by side. One that explodes or leaks is dropped, with NaN losses."""
 
-    def __init__(self, problem: Problem, runs: Runs, start: Network) -> None:
+    def __init__(self, problem: Problem, runs: RunSpecs, start: Network) -> None:
         count = len(runs.rate)
         self.losses = np.empty((count, len(problem.moments)))
         self.leaked: Flags = np.zeros(count, dtype=bool)
@@ -127,17 +128,17 @@ class _Stack:
             start.last * (1 + runs.nudge[:, None]),
         )
 
-    def advance(self, engine: Engine) -> int:
+    def advance(self, trainer: Trainer) -> int:
         """Make the next few updates, and return how many: none once the runs are over."""
         problem, alive = self._problem, self._alive
-        span = slice(self._updates, self._updates + engine.stride)
+        span = slice(self._updates, self._updates + trainer.stride)
         moments = problem.moments[span]
         if not len(alive) or not len(moments):
             return 0
         parametrization, agent, scale, rate, _ = self._runs.pick(alive)
-        pulls = problem.pulls[span, parametrization, agent]
-        network, (slopes, *edge) = engine.advance(
-            self._network, scale[:, None], rate[:, None], moments, pulls
+        cross_moments = problem.cross_moments[span, parametrization, agent]
+        network, (slopes, *edge) = trainer.advance(
+            self._network, scale[:, None], rate[:, None], moments, cross_moments
         )
         with np.errstate(over="ignore", invalid="ignore"):
             losses = 0.5 * ((slopes - problem.teachers[span, parametrization]) ** 2).sum(axis=2)

@@ -11,7 +11,7 @@ import numpy as np
 from adaptation_core.base.arrays import Floats, Integers
 from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.experiments.drift.geometric import nested_sum, power, power_sum
-from adaptation_core.experiments.drift.model import RESTART, Model
+from adaptation_core.experiments.drift.model import RESTART, DriftModel
 
 _FIXED, _DRIFTING = 0, 2
 _COEFFICIENTS_IN_A_STEP = 2_000_000
@@ -26,7 +26,7 @@ class TaskStarts(NamedTuple):
     injected: Floats  # c, what each update's sampling noise adds to E‖e‖²
 
 
-def task_starts(model: Model, durations: Integers, windows: Integers) -> Steps[TaskStarts]:
+def task_starts(model: DriftModel, durations: Integers, windows: Integers) -> Steps[TaskStarts]:
     """Follow the restarting agent, and an agent for each window, from task to task."""
     tasks = np.arange(model.tasks, dtype=np.int64)
     held = np.minimum(np.append(1, windows), tasks[:, None] + 1)[:, None, :]
@@ -49,7 +49,9 @@ def task_starts(model: Model, durations: Integers, windows: Integers) -> Steps[T
     return TaskStarts(distance, overlap, lag, injected)
 
 
-def _follow_mean(model: Model, durations: Integers, held: Integers) -> Steps[tuple[Floats, Floats]]:
+def _follow_mean(
+    model: DriftModel, durations: Integers, held: Integers
+) -> Steps[tuple[Floats, Floats]]:
     """What each task boundary adds to E‖e‖², and E[e·g] just after it, for a drift of 1.
 
     E[e | teachers], m and g are vectors of coefficients on the teacher's independent steps, so an
@@ -76,7 +78,7 @@ def _follow_mean(model: Model, durations: Integers, held: Integers) -> Steps[tup
     return jump, overlap
 
 
-def task_errors(model: Model, starts: TaskStarts, durations: Integers) -> Floats:
+def task_errors(model: DriftModel, starts: TaskStarts, durations: Integers) -> Floats:
     """The mean expected error of each task, as (tasks, durations, agents, terms)."""
     count = durations[:, None, None]
     total = (
@@ -87,7 +89,7 @@ def task_errors(model: Model, starts: TaskStarts, durations: Integers) -> Floats
     return (total / count + starts.lag) / 2
 
 
-def update_errors(model: Model, starts: TaskStarts, offsets: Integers) -> Floats:
+def update_errors(model: DriftModel, starts: TaskStarts, offsets: Integers) -> Floats:
     """The expected error `offsets` updates into each task, as (tasks, offsets, agents, terms).
 
     `starts` is that of a single duration.
@@ -101,6 +103,6 @@ def update_errors(model: Model, starts: TaskStarts, offsets: Integers) -> Floats
     ) / 2
 
 
-def stationary_errors(model: Model, starts: TaskStarts) -> Floats:
+def stationary_errors(model: DriftModel, starts: TaskStarts) -> Floats:
     """What each agent's ALE would be if tasks never ended, as (agents, terms)."""
     return (starts.injected / model.shrinkage + starts.lag).mean(axis=(0, 1)) / 2

@@ -16,7 +16,7 @@ RESTART = 0
 """The restarting agent's place on the axis of agents."""
 
 
-class Model(NamedTuple):
+class DriftModel(NamedTuple):
     """Everything but the duration, the drift and the window, which the diagrams sweep."""
 
     dim: int = 10
@@ -37,7 +37,15 @@ class Model(NamedTuple):
         return self.rate * (2 - self.rate * (1 + (self.dim + 1) / self.batch))
 
 
-def check_stable(model: Model) -> None:
+class Sampling(NamedTuple):
+    """How many runs, from which seed, and how many rows a task stores: 0 for fresh rows."""
+
+    seeds: int = 40
+    seed: int = 0
+    rows: int = 0
+
+
+def check_stable(model: DriftModel) -> None:
     """Refuse a rate at which the error grows without bound, and name the limit."""
     if model.rate >= model.stable_rate or model.shrinkage <= 0:
         raise InputError(

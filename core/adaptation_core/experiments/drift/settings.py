@@ -6,14 +6,13 @@ import numpy as np
 import param
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import Settings, Several
+from adaptation_core.base.settings import ListSetting, Settings
 from adaptation_core.experiments.drift.formula import WindowFormula, window_formula
-from adaptation_core.experiments.drift.model import Model, check_stable
-from adaptation_core.experiments.drift.simulation.draws import Sampling
+from adaptation_core.experiments.drift.model import DriftModel, Sampling, check_stable
 
 BASELINES = ("restart", "continue")
 
-_MODEL, _SAMPLING = Model(), Sampling()
+_MODEL, _SAMPLING = DriftModel(), Sampling()
 _DURATION, _DRIFT, _WINDOW = (1, 10**9), (0, 1e6), (1, 10**6)
 _CONSTANT = (1e-9, 1e9)
 
@@ -84,9 +83,9 @@ class DriftSettings(Settings):
             raise InputError(f"tau must be 0, for its default, or at least {_CONSTANT[0]:g}.")
 
     @property
-    def model(self) -> Model:
+    def model(self) -> DriftModel:
         """The teacher and the learner."""
-        return Model(*(getattr(self, name) for name in Model._fields))
+        return DriftModel(*(getattr(self, name) for name in DriftModel._fields))
 
     @property
     def sampling(self) -> Sampling:
@@ -124,19 +123,19 @@ class PhaseSettings(DriftSettings):
         label="Baseline",
         doc="Whether the current-task learner restarts from zero at each task or carries on.",
     )
-    durations = Several(
+    durations = ListSetting(
         each=param.Integer(1, bounds=_DURATION),
         length=(0, 10_000),
         label="Durations",
         doc="The updates in each task, N; leave it empty for the diagram's default.",
     )
-    drifts = Several(
+    drifts = ListSetting(
         each=param.Number(0, bounds=_DRIFT),
         length=(0, 10_000),
         label="Drifts",
         doc="The mean squared step of the teacher, σ²; leave it empty for the diagram's default.",
     )
-    windows = Several(
+    windows = ListSetting(
         each=param.Integer(1, bounds=_WINDOW),
         length=(0, 10_000),
         label="Windows",

@@ -5,6 +5,7 @@ development part, whose results never depend on the held-out part, not even on i
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +13,18 @@ import param
 from numpy.typing import NDArray
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.rounding import error_size
-from adaptation_core.base.settings import Settings, Several
+from adaptation_core.base.rounding import error_magnitude
+from adaptation_core.base.settings import ListSetting, Settings
 from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.base.tables.table import Table, from_rows
 from adaptation_core.base.wording import plural
-from adaptation_core.datasets.readers.columns import Columns, find_column
+from adaptation_core.datasets.loaders import Loader, Source, StoredTask
+from adaptation_core.datasets.readers.columns import find_column
 from adaptation_core.datasets.readers.limits import MAX_ROWS
 from adaptation_core.datasets.readers.measurements import read_measurements
-from adaptation_core.datasets.readers.sheet import Sheet
-from adaptation_core.datasets.tasks import Dataset, Task
-from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.experiments.experiment import Experiment, Findings, Request
+from adaptation_core.datasets.tasks import Dataset, Task, measured_task
+from adaptation_core.experiments.experiment import Experiment, Request, Run
+from adaptation_core.experiments.history import History
 from adaptation_core.experiments.stream.charts import stream_charts
 from adaptation_core.experiments.stream.periods import (
     DEVELOPMENT,
@@ -50,7 +51,7 @@ class StreamSettings(Settings):
         label="Period",
         doc="The stretch of time that is predicted at once; labels are periods as they are.",
     )
-    windows = Several(
+    windows = ListSetting(
         each=param.Integer(1, bounds=(1, MAX_ROWS)),
         length=(0, 200),
         label="Windows",
@@ -66,14 +67,19 @@ class _Record(NamedTuple):
     start: int
 
 
-def stream_from_sheet(sheet: Sheet, columns: Columns, settings: StreamSettings) -> Dataset:
+def load_stream(source: Source, settings: StreamSettings) -> Dataset:
     """A file's record as two tasks: "development", to train on, and "held-out"."""
+    sheet, columns = source.require_sheet(), source.columns
     measured = read_measurements(sheet, columns, ["time"])
     task = find_column(sheet, columns, "task")
     if task is not None and (count := len(set(map(str.strip, sheet.cells(task))) - {""})) > 1:
         mixed = f"The file has {count:,} tasks, and a stream pools their rows as one sensor's."
         measured = measured._replace(notices=(*measured.notices, mixed))
     return cut_stream(measured, settings.period)
+
+
+def _restore(task: StoredTask, settings: StreamSettings) -> Task:
+    return measured_task(task.name, task.split, task.x, task.y, period=task.places)
 
 
 def default_windows(development: int) -> list[int]:
@@ -92,7 +98,7 @@ def default_windows(development: int) -> list[int]:
     return [*(window for window in shorter if window < longest), longest]
 
 
-def compute(request: Request) -> Steps[Findings]:
+def compute(request: Request[StreamSettings]) -> Steps[Run]:
     """The error of every window on each visible part, and the lines over time."""
     parts = [task for task in request.data if task.is_visible]
     if not parts or parts[0].split != "train":
@@ -122,23 +128,23 @@ def compute(request: Request) -> Steps[Findings]:
     errors = from_rows(rows)
     tables = {"windows": errors, "lines": _lines(records[-1], parts, chosen)}
     claim = _claim(errors.where(chosen=True), len(windows))
-    return Findings(tables, claim, _notices(errors), _sizes(parts, errors))
+    return Run(request, tables, claim, _notices(errors), _magnitudes(parts, errors))
 
 
-def review(request: Request, findings: Findings, ledger: Ledger) -> Findings:
+def review(run: Run, history: History) -> Run:
     """Only the window that was recorded before the held-out part opened has a headline."""
-    errors, held_out = findings.tables["windows"], request.data.tasks[-1]
-    choice = ledger.choices.get(held_out.fingerprint)
+    errors, held_out = run.tables["windows"], run.request.data.tasks[-1]
+    choice = history.choices.get(held_out.fingerprint)
     window = choice["chosen"].get("window") if choice else None
-    if choice and choice["data"] != request.data.fingerprint:
+    if choice and choice["data"] != run.request.data.fingerprint:
         window = None  # It was a number of other periods, or followed another development part.
-    if not held_out.is_visible or window == _recorded_choice(findings)["window"]:
-        return findings
+    if not held_out.is_visible or window == _recorded_choice(run)["window"]:
+        return run
     is_held_out = errors["part"] == HELD_OUT
     roles = np.where(errors["window"] == window, "headline", "exploratory")
     errors = Table({**errors.columns, "role": np.where(is_held_out, roles, errors["role"])})
-    tables = {**findings.tables, "windows": errors}
-    return findings._replace(tables=tables, claim=_later_claim(errors, window))
+    tables = {**run.tables, "windows": errors}
+    return replace(run, tables=tables, claim=_later_claim(errors, window))
 
 
 def _later_claim(errors: Table, window: int | None) -> str:
@@ -157,12 +163,12 @@ def _later_claim(errors: Table, window: int | None) -> str:
     return f"Every held-out error here is exploratory, because the {recorded} is not among them."
 
 
-def _sizes(parts: Sequence[Task], errors: Table) -> dict[str, Any]:
+def _magnitudes(parts: Sequence[Task], errors: Table) -> dict[str, Any]:
     x, y = (max(np.abs(getattr(task, axis)).max() for task in parts) for axis in "xy")
     with np.errstate(all="ignore"):
         line = {"slope": y / x, "intercept": y}
     return {
-        "mse": error_size(errors["mse"], float(y)),
+        "mse": error_magnitude(errors["mse"], float(y)),
         **line,
         **{f"window_{name}": size for name, size in line.items()},
     }
@@ -198,8 +204,8 @@ def _choose(windows: list[int], errors: list[float], development: Task) -> int:
     return windows[int(np.argmax(ranked <= ranked.min() + rounding))]
 
 
-def _recorded_choice(findings: Findings) -> dict[str, Any]:
-    return {"window": int(findings.tables["windows"].where(chosen=True)["window"][0])}
+def _recorded_choice(run: Run) -> dict[str, Any]:
+    return {"window": int(run.tables["windows"].where(chosen=True)["window"][0])}
 
 
 def _role(task: Task, is_chosen: bool) -> str:
@@ -251,12 +257,15 @@ def _notices(errors: Table) -> tuple[str, ...]:
     )
 
 
-EXPERIMENT = Experiment(
+STREAM = Experiment(
+    "stream",
     "Replay windows on a stream",
     StreamSettings,
     compute,
     stream_charts,
     shown=("window", "part", "periods", "mse", "role", "chosen"),
+    loader=Loader(load_stream, _restore, ["period"]),
+    task_column="part",
     choice=_recorded_choice,
     review=review,
     tables=("windows", "lines"),

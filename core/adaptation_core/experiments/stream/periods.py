@@ -60,7 +60,7 @@ def cut_stream(measured: Measurements, period: str) -> Dataset:
     tasks = (
         measured_task(name, split, x[at], y[at], period=names[at]) for name, split, at in parts
     )
-    reading = f"Column {quote(measured.header('time'))} was read as {times.reading}"
+    reading = f"Column {quote(measured.header('time'))} was read as {times.description}"
     if times.kind != "dates":
         reading += "; each is one period, whatever the period setting"
     split_notice = (

@@ -1,45 +1,65 @@
-"""The NumPy backend: the meta-gradient written out with each update's sensitivity I - rate·H."""
+"""Gradient descent on the support in NumPy, with its meta-gradient written out."""
+
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.learning.models.line import Episodes, Moments, gradient
+from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.learning.adapters.adapter import Initialization
+from adaptation_core.learning.episodes import Episodes
+from adaptation_core.learning.models.model import Batch, LinearModel, Model
 
 
-def adapt(line: Floats, rates: Floats, support: Moments, updates: int) -> Floats:
-    """Each task's line after gradient descent on its support, with one rate for each parameter."""
-    (w, b), (w_rate, b_rate) = (line + np.zeros((len(support.rows), 2))).T, rates
-    for _ in range(updates):
-        step_w, step_b = gradient(w, b, support)
-        w, b = w - w_rate * step_w, b - b_rate * step_b
-    return np.stack([w, b], axis=-1)
+class GradientDescent:
+    """The `Adapter` whose update is θ ← θ − rates·∇L(θ), for any model."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def adapt(self, start: Initialization, support: Batch, updates: int) -> Floats:
+        # NumPy's loops are quickest along the long axis, which is the tasks'.
+        parameters = np.add(start.parameters, np.zeros((len(support.rows), 1)), order="F")
+        for _ in range(updates):
+            parameters -= start.rates * self.model.gradient(parameters, support)
+        return np.ascontiguousarray(parameters)
+
+    def row_uses(self, start: Initialization, support: Batch, budgets: Sequence[int]) -> Integers:
+        return np.outer(support.rows, budgets if start.rates.any() else np.zeros_like(budgets))
+
+    def meta_gradient(
+        self, start: Initialization, tasks: Episodes, updates: int, first_order: bool
+    ) -> Initialization:
+        """The query gradient is carried back through each update's sensitivity, I − rates·H."""
+        (parameters, rates), model, visited = start, self.model, []
+        for _ in range(updates):
+            step = model.gradient(parameters, tasks.support)
+            visited.append((parameters, step))
+            parameters = parameters - rates * step
+        gradient = model.gradient(parameters, tasks.query)
+        for_rates = np.zeros(gradient.shape, order="F")
+        for parameters, step in reversed(visited):
+            for_rates -= gradient * step
+            if not first_order:
+                gradient -= model.hessian_product(parameters, tasks.support, rates * gradient)
+        return Initialization(gradient.sum(0) / len(gradient), for_rates.sum(0) / len(gradient))
 
 
-def meta_gradient(
-    line: Floats, rates: Floats, tasks: Episodes, updates: int, first_order: bool
-) -> tuple[Floats, Floats]:
-    """The gradient of the mean query loss after `updates`, for the start and for the rates.
+def descent_path(model: LinearModel, start: Initialization, support: Batch, updates: int) -> Floats:
+    """The parameters after 0, 1, … `updates` updates on each support: (updates + 1, tasks, P).
 
-    The query gradient is carried back through each update. `first_order` takes every
-    sensitivity to be I.
+    On a linear model an update is an affine map, so composing it with itself doubles the path.
     """
-    (w, b), (w_rate, b_rate), support = line.tolist(), rates.tolist(), tasks.support
-    steps = []
-    for _ in range(updates):
-        steps.append(gradient(w, b, support))
-        w, b = w - w_rate * steps[-1][0], b - b_rate * steps[-1][1]
-    for_w, for_b = gradient(w, b, tasks.query)
-    for_w_rate = for_b_rate = np.zeros(len(for_w))
-    for step_w, step_b in reversed(steps):
-        for_w_rate, for_b_rate = for_w_rate - for_w * step_w, for_b_rate - for_b * step_b
-        if not first_order:
-            bend_w, bend_b = _times_curvature(w_rate * for_w, b_rate * for_b, support)
-            for_w, for_b = for_w - bend_w, for_b - bend_b
-    means = np.array([for_w, for_b, for_w_rate, for_b_rate]).sum(axis=1) / len(for_w)
-    return means[:2], means[2:]
+    matrix = np.eye(len(start.rates)) - start.rates[:, None] * model.hessian(support)
+    shift = -start.rates * model.gradient(np.zeros_like(start.rates), support)
+    path = np.broadcast_to(start.parameters, (1, *shift.shape))
+    while len(path) <= updates:
+        path = np.concatenate([path, _affine(matrix, path[: updates + 1 - len(path)], shift)])
+        matrix, shift = matrix @ matrix, _affine(matrix, shift, shift)
+    return path
 
 
-def _times_curvature(w: Floats, b: Floats, rows: Moments) -> tuple[Floats, Floats]:
-    """H·(w, b), where H = [[variance + mean_x², mean_x], [mean_x, 1]]."""
-    offset = w * rows.mean_x + b
-    return rows.variance * w + offset * rows.mean_x, offset
+def _affine(matrices: Floats, vectors: Floats, shift: Floats) -> Floats:
+    """Each task's matrix times its vectors, plus its shift. For few parameters this beats `@`."""
+    columns = (matrices[..., k] * vectors[..., k, None] for k in range(shift.shape[-1]))
+    return reduce(np.add, columns) + shift

@@ -1,9 +1,10 @@
-"""The initializations. Each is a module with one `LEARNER`; to add one, list it here."""
+"""The meta-learners, by the names that the setting `initializations` takes."""
 
-from adaptation_core.learning.metalearners import baselines as uncalibrated
-from adaptation_core.learning.metalearners import fomaml, maml, meta_sgd, pooled, reptile, zero
+from adaptation_core.learning.metalearners.baselines import POOLED, UNCALIBRATED, ZERO
+from adaptation_core.learning.metalearners.maml import FOMAML, MAML, META_SGD
+from adaptation_core.learning.metalearners.metalearner import MetaLearner
+from adaptation_core.learning.metalearners.reptile import REPTILE
 
-LEARNERS = {
-    module.LEARNER.name: module.LEARNER
-    for module in (zero, maml, fomaml, reptile, meta_sgd, pooled, uncalibrated)
+META_LEARNERS: dict[str, MetaLearner] = {
+    one.name: one for one in (ZERO, MAML, FOMAML, REPTILE, META_SGD, POOLED, UNCALIBRATED)
 }

@@ -1,119 +1,92 @@
-"""What every learner takes and gives, and the outer descent that several share."""
+"""The interface of a meta-learner, and the outer descent that the gradient-based ones share."""
 
-import importlib
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.charts.chart import Style
-from adaptation_core.learning.models.line import Episodes
+from adaptation_core.learning.adapters.adapter import Adapter, Initialization
+from adaptation_core.learning.episodes import Episodes
+from adaptation_core.learning.models.model import Model
+from adaptation_core.learning.scale import Scale
+
+M = TypeVar("M", bound=Model, covariant=True)
 
 
-class Start(NamedTuple):
-    """Where adaptation begins, and the rate of each parameter from there."""
+class Schedule(NamedTuple):
+    """The rate and the number of the inner (support) updates, and of the outer (meta) ones."""
 
-    line: Floats
-    rates: Floats
+    inner_rate: float
+    inner_updates: int
+    outer_rate: float
+    outer_updates: int
 
 
 class Cost(NamedTuple):
-    """What building a start took. The accounts are separate, and never summed silently."""
+    """What learning a start took: distinct rows read, and readings of support and query rows."""
 
-    measurements: int = 0
-    support_row_uses: int = 0
-    query_row_uses: int = 0
+    measurements: int
+    support_row_uses: int
+    query_row_uses: int
 
 
-class Training(NamedTuple):
-    """The training tasks and the settings. `reading` is the line y = x in the tasks' scale."""
+class Training(NamedTuple, Generic[M]):
+    """All that a meta-learner is given. `tasks` are the training tasks, in the units of `scale`."""
 
+    model: M
+    adapter: Adapter
     tasks: Episodes
-    settings: Any
-    backend: Any
-    reading: Floats
+    scale: Scale
+    schedule: Schedule
 
-    def at(self, line: Floats) -> Start:
-        """A start at that line with the ordinary inner rate."""
-        return Start(line, np.full(2, self.settings.inner_rate))
+    def start_at(self, parameters: Floats) -> Initialization:
+        """The start with these parameters, and the inner rate for each."""
+        return Initialization(parameters, np.full(len(parameters), self.schedule.inner_rate))
 
     def cost(self, support_passes: int, query_passes: int) -> Cost:
         """The cost of that many passes over every training task's support and query."""
-        support, query = (int(part.rows.sum()) for part in self.tasks)
-        measurements = support * bool(support_passes) + query * bool(query_passes)
+        support, query = (int(batch.rows.sum()) for batch in self.tasks)
+        measurements = (support if support_passes else 0) + (query if query_passes else 0)
         return Cost(measurements, support * support_passes, query * query_passes)
 
 
-class Learner(NamedTuple):
-    """A way to choose a start: begin at `first`, then step against `direction`, if it has one."""
+class MetaLearner(Protocol):
+    """A way to turn training tasks into a start. `meaning` and `style` present it in plots."""
 
     name: str
     meaning: str
     style: Style
-    first: Callable[[Training], Start]
-    cost: Callable[[Training], Cost]
-    direction: Callable[[Start, Training], Start] | None = None
+
+    def fit(self, training: Training) -> Steps[Initialization]:
+        """The start. One that diverges comes back as it is, not finite."""
+
+    def cost(self, training: Training) -> Cost:
+        """What `fit` reads of the training tasks."""
 
 
-def load_backend(name: str) -> Any:
-    """The module with `adapt` and `meta_gradient` for a backend. JAX is imported only here."""
-    module = {"numpy": "gradient_descent", "jax": "jax_backend"}[name]
-    return importlib.import_module(f"adaptation_core.learning.adapters.{module}")
+@dataclass
+class OuterDescent(MetaLearner):
+    """A meta-learner that steps against `direction`, from the model's initial parameters."""
 
+    name: str
+    meaning: str
+    style: Style
 
-def origin(training: Training) -> Start:
-    """The line (0, 0)."""
-    return training.at(np.zeros(2))
+    @abstractmethod
+    def direction(self, start: Initialization, training: Training[Model]) -> Initialization:
+        """What one outer update subtracts from each part of `start`, at an outer rate of 1."""
 
-
-def free(training: Training) -> Cost:
-    """The cost of a start that looks at no data."""
-    return Cost()
-
-
-def query_gradient(start: Start, training: Training, first_order: bool = False) -> Start:
-    """The gradient of the outer loss, for the line and for the rates."""
-    updates = training.settings.meta_inner_updates
-    return Start(*training.backend.meta_gradient(*start, training.tasks, updates, first_order))
-
-
-def query_gradient_cost(training: Training) -> Cost:
-    """Each outer update adapts on every support, then reads every query once."""
-    outer, inner = training.settings.outer_updates, training.settings.meta_inner_updates
-    return training.cost(outer * inner, outer)
-
-
-def train(learner: Learner, training: Training) -> Steps[Start]:
-    """The learner's start. One that diverges comes back as it is, not finite."""
-    start = learner.first(training)
-    if learner.direction is None:
+    def fit(self, training: Training[Model]) -> Steps[Initialization]:
+        start = training.start_at(training.model.initial())
+        rate, total = training.schedule.outer_rate, training.schedule.outer_updates
+        for done in range(total):
+            yield Progress(done, total, f"Meta-training {self.name}")
+            with np.errstate(all="ignore"):
+                step = self.direction(start, training)
+                parameters = start.parameters - rate * step.parameters
+                start = Initialization(parameters, start.rates - rate * step.rates)
         return start
-    rate, total = training.settings.outer_rate, training.settings.outer_updates
-    for done in range(total):
-        yield Progress(done, total, f"Meta-training {learner.name}")
-        with np.errstate(all="ignore"):
-            step = learner.direction(start, training)
-            start = Start(start.line - rate * step.line, start.rates - rate * step.rates)
-    return start
-
-
-def stable_outer_rate(learner: Learner, training: Training) -> float:
-    """The outer rate below which the line converges: 0 if there is none.
-
-    With every y at zero the direction is linear in the line, so two points give its matrix.
-    Learned rates are held at their first value, so for them this is a guide and no guarantee.
-    """
-    if learner.direction is None:
-        return np.inf
-    zero = np.zeros(len(training.tasks.support.rows))
-    level = Episodes(*(part._replace(mean_y=zero, slope=zero) for part in training.tasks))
-    training = training._replace(tasks=level, backend=load_backend("numpy"))
-    with np.errstate(all="ignore"):
-        matrix = np.array([learner.direction(training.at(one), training).line for one in np.eye(2)])
-        if not np.isfinite(matrix).all():
-            return 0.0
-        values = np.linalg.eigvals(matrix)
-        values = values[np.abs(values) > 1e-12 * np.abs(values).max()]
-        return max(0.0, float((2 / values).real.min(initial=np.inf)))

@@ -1,21 +1,20 @@
-"""The predictor w·x + b, its error on a set of rows, and the support update.
+"""The line w·x + b, whose parameters are (w, b).
 
-A line is an array whose last axis holds (w, b). Rows enter only through their moments, so an
-update costs the same for two rows as for a million.
+Rows enter only through their moments, so an update costs the same for two rows as for a million.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.learning.scale import Scale
 
 
 class Moments(NamedTuple):
-    """All that a line's error depends on, with one entry for each set of rows.
+    """A batch for the line: all that its error depends on, with one entry for each task.
 
-    `slope` is the best line's and `floor` is its mean squared error.
+    `variance` is that of x. `slope` is the best line's, and `floor` is its mean squared error.
     """
 
     rows: Integers
@@ -25,85 +24,92 @@ class Moments(NamedTuple):
     slope: Floats
     floor: Floats
 
-    def pick(self, index: Any) -> "Moments":
-        """The entries that a mask, a slice or an array of positions picks."""
-        return Moments(*(part[index] for part in self))  # type: ignore[arg-type]
+
+class LineModel:
+    """The `LinearModel` with one input and an intercept."""
+
+    parameter_names: tuple[str, ...] = ("slope", "intercept")
+
+    def initial(self) -> Floats:
+        return np.zeros(2)
+
+    def batch(self, x: Floats, y: Floats, counts: Integers) -> Moments:
+        repeats = counts.astype(np.intp)
+        starts = np.cumsum(repeats) - repeats
+
+        def mean(values: Floats) -> Floats:
+            return np.add.reduceat(values, starts) / repeats
+
+        def centred(values: Floats) -> tuple[Floats, Floats]:
+            # Measured from each task's first row, values in the millions lose no digits.
+            shifted = values - np.repeat(values[starts], repeats)
+            shift = mean(shifted)
+            return values[starts] + shift, shifted - np.repeat(shift, repeats)
+
+        (mean_x, dx), (mean_y, dy) = centred(x), centred(y)
+        variance = mean(dx * dx)
+        slope = mean(dx * dy) / np.where(variance > 0, variance, np.inf)
+        floor = mean((dy - np.repeat(slope, repeats) * dx) ** 2)
+        return Moments(counts.astype(np.int64), mean_x, mean_y, variance, slope, floor)
+
+    def predict(self, parameters: Floats, x: Floats) -> Floats:
+        return parameters[..., :1] * x + parameters[..., 1:]
+
+    def error(self, parameters: Floats, batch: Moments) -> Floats:
+        # As a sum of three squares, no digits cancel.
+        w, b = parameters[..., 0], parameters[..., 1]
+        offset = w * batch.mean_x + b - batch.mean_y
+        return batch.floor + batch.variance * (w - batch.slope) ** 2 + offset**2
+
+    def gradient(self, parameters: Floats, batch: Moments) -> Floats:
+        w, b = parameters.T
+        offset = w * batch.mean_x + b - batch.mean_y
+        return np.array([batch.variance * (w - batch.slope) + offset * batch.mean_x, offset]).T
+
+    def hessian_product(self, parameters: Floats, batch: Moments, vectors: Floats) -> Floats:
+        w, b = vectors.T
+        offset = w * batch.mean_x + b
+        return np.array([batch.variance * w + offset * batch.mean_x, offset]).T
+
+    def hessian(self, batch: Moments) -> Floats:
+        matrix = np.ones((len(batch.rows), 2, 2))
+        matrix[:, 0, 0] = batch.variance + batch.mean_x**2
+        matrix[:, 0, 1] = matrix[:, 1, 0] = batch.mean_x
+        return matrix
+
+    def top_eigenvalue(self, batch: Moments, rates: Floats) -> Floats:
+        half_trace = (rates[0] * (batch.variance + batch.mean_x**2) + rates[1]) / 2
+        return half_trace + np.hypot(half_trace - rates[1], np.sqrt(rates.prod()) * batch.mean_x)
+
+    def floor(self, batch: Moments) -> Floats:
+        return batch.floor
+
+    def least_squares(self, batch: Moments) -> Floats:
+        rows, mean_x, mean_y, variance, slope, _ = batch
+        weights = rows / rows.sum()
+        centre_x, centre_y = mean_x[0] + weights @ (mean_x - mean_x[0]), weights @ mean_y
+        spread = weights @ (variance + (mean_x - centre_x) ** 2)
+        covariance = weights @ (variance * slope + (mean_x - centre_x) * (mean_y - centre_y))
+        w = covariance / spread if spread > 0 else 0.0
+        return np.array([w, centre_y - w * centre_x])
+
+    def with_zero_targets(self, batch: Moments) -> Moments:
+        zeros = np.zeros(len(batch.rows))
+        return batch._replace(mean_y=zeros, slope=zeros, floor=zeros)
+
+    def identity(self, scale: Scale) -> Floats:
+        return np.array([scale.spread_x, scale.centre_x - scale.centre_y]) / scale.spread_y
+
+    def unscaled(self, parameters: Floats, scale: Scale) -> Floats:
+        slope = parameters[..., 0] * scale.spread_y / scale.spread_x
+        intercept = scale.centre_y + parameters[..., 1] * scale.spread_y - slope * scale.centre_x
+        return np.stack([slope, intercept], axis=-1)
+
+    def magnitudes(self, batch: Moments, y_size: float, scale: Scale) -> tuple[Floats, Floats]:
+        w = y_size / np.sqrt(self.hessian(batch)[:, 0, 0].max())
+        slope = w * scale.spread_y / scale.spread_x
+        intercept = abs(scale.centre_y) + y_size * scale.spread_y + slope * abs(scale.centre_x)
+        return np.array([w, y_size]), np.array([slope, intercept])
 
 
-class Episodes(NamedTuple):
-    """Tasks as a learner meets them: updates see the support, and the query measures error."""
-
-    support: Moments
-    query: Moments
-
-    def pick(self, index: Any) -> "Episodes":
-        """Some of the tasks."""
-        return Episodes(self.support.pick(index), self.query.pick(index))
-
-
-def moments(x: Floats, y: Floats, rows: Sequence[int] | Integers) -> Moments:
-    """The moments of consecutive runs of rows, none empty. Centring keeps them accurate."""
-    counts = np.asarray(rows, dtype=np.intp)
-    starts = np.cumsum(counts) - counts
-
-    def mean(values: Floats) -> Floats:
-        return np.add.reduceat(values, starts) / counts
-
-    def centred(values: Floats) -> tuple[Floats, Floats]:
-        shifted = values - np.repeat(values[starts], counts)
-        shift = mean(shifted)
-        return values[starts] + shift, shifted - np.repeat(shift, counts)
-
-    (mean_x, dx), (mean_y, dy) = centred(x), centred(y)
-    variance = mean(dx * dx)
-    slope = mean(dx * dy) / np.where(variance > 0, variance, np.inf)
-    floor = mean((dy - np.repeat(slope, counts) * dx) ** 2)
-    return Moments(counts.astype(np.int64), mean_x, mean_y, variance, slope, floor)
-
-
-def mean_squared_error(line: Any, rows: Moments) -> Any:
-    """The error as a sum of three squares, so that no digits cancel. JAX can trace it."""
-    w, b = line[..., 0], line[..., 1]
-    offset = w * rows.mean_x + b - rows.mean_y
-    return rows.floor + rows.variance * (w - rows.slope) ** 2 + offset**2
-
-
-def curvature(rows: Moments) -> Floats:
-    """H = XᵀX/n, the second derivative of the mean half-squared error, for each set of rows."""
-    matrix = np.ones((len(rows.mean_x), 2, 2))
-    matrix[:, 0, 0] = rows.variance + rows.mean_x**2
-    matrix[:, 0, 1] = matrix[:, 1, 0] = rows.mean_x
-    return matrix
-
-
-def gradient(w: Any, b: Any, rows: Moments) -> tuple[Floats, Floats]:
-    """The gradient of the mean half-squared error, for w and for b, for each set of rows."""
-    offset = w * rows.mean_x + b - rows.mean_y
-    return rows.variance * (w - rows.slope) + offset * rows.mean_x, offset
-
-
-def stable_rate(support: Moments) -> float:
-    """2/λmax(H): below it, updates converge on every one of these supports."""
-    half_trace = (support.variance + support.mean_x**2 + 1) / 2
-    largest = half_trace + np.hypot(half_trace - 1, support.mean_x)
-    return float(2 / largest.max())
-
-
-def path(line: Floats, rates: Floats, support: Moments, updates: int) -> Floats:
-    """The line after 0, 1, … `updates` updates on each support: (updates + 1, tasks, 2).
-
-    An update is an affine map, so composing it with itself doubles the path at each turn.
-    """
-    matrix = np.eye(2) - rates[:, None] * curvature(support)
-    shift = -rates * np.stack(gradient(0.0, 0.0, support), axis=-1)
-    lines = np.broadcast_to(line, (1, *shift.shape))
-    while len(lines) <= updates:
-        lines = np.concatenate([lines, _apply(matrix, lines[: updates + 1 - len(lines)]) + shift])
-        shift = _apply(matrix, shift) + shift
-        matrix = matrix @ matrix
-    return lines
-
-
-def _apply(matrices: Floats, vectors: Floats) -> Floats:
-    """Each task's 2 × 2 matrix times its vectors."""
-    return matrices[..., 0] * vectors[..., :1] + matrices[..., 1] * vectors[..., 1:]
+LINE = LineModel()

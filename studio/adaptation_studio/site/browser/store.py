@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from adaptation_core.base.errors import LedgerError, StudioError
 from adaptation_core.evidence.exposure import PUBLIC, TRAINED_ON
-from adaptation_core.evidence.ledger.ledger import Ledger, Plan
+from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 from adaptation_studio.site.browser.port import Port
 from adaptation_studio.state.host import Stored
 
@@ -62,9 +62,9 @@ class BrowserStore:
         self._use(name)
         self._queue(lambda ledger: [("chosen", "")], lambda reply: None)
 
-    def commit(self, plan: Plan, then: Stored) -> None:
-        """Append the plan's lines while no other tab can write."""
-        self._queue(lambda ledger: [("line", line) for line in plan(ledger)], then)
+    def commit(self, transaction: Transaction, then: Stored) -> None:
+        """Append the transaction's lines while no other tab can write."""
+        self._queue(lambda ledger: [("line", line) for line in transaction(ledger)], then)
 
     def recover(self, then: Stored) -> None:
         """Begin a damaged notebook again, with all that can be read of it."""

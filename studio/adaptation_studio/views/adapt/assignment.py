@@ -104,8 +104,8 @@ class AssignmentView(pn.viewable.Viewer):
     def _submit(self, form: str) -> None:
         from adaptation_studio.state.exports import export_zip
 
-        page, outcome = self._page, self._page.lesson.outcome
-        if outcome is None:
+        page, result = self._page, self._page.lesson.result
+        if result is None:
             raise InputError("There is no result to hand in. Put the settings right first.")
         # The last answer may have been typed so lately that it has not been kept yet.
         kept = assignments.answers(page.ledger, self._assignment, page.lesson.student)
@@ -116,5 +116,5 @@ class AssignmentView(pn.viewable.Viewer):
         ]
         page.start(
             gate.record(*late),
-            lambda _: export_zip(page, outcome, self._assignment, form == "text"),
+            lambda _: export_zip(page, result, self._assignment, form == "text"),
         )

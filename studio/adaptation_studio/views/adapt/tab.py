@@ -10,13 +10,13 @@ from adaptation_studio.views.components.widgets import box
 
 def build(page: Page) -> Any:
     """The introduction, any assignment, and the lesson's curves."""
-    bench, course = page.lesson, page.course
-    curves = Curves(bench, [key for key in bench.settings.declared() if course.shows(key)])
+    state, course = page.lesson, page.course
+    curves = Curves(state, [key for key in state.settings.declared() if course.shows(key)])
     parts = [introduction(page, "adapt", course.introduction), curves]
     if course.assignment:
         from adaptation_studio.views.adapt.assignment import AssignmentView
 
         assignment = AssignmentView(page, course.assignment)
         parts = [parts[0], assignment, curves, assignment.answers]
-    bench.activate()
+    state.activate()
     return box("stack", *parts)

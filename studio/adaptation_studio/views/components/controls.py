@@ -8,9 +8,9 @@ import panel as pn
 import param
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import Several, as_text
-from adaptation_studio.state.experiment import Form
-from adaptation_studio.state.page import Page
+from adaptation_core.base.settings import ListSetting, as_text
+from adaptation_studio.state.experiment import SettingsState
+from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html, Slider, act, box, look, reveal
 
@@ -18,7 +18,7 @@ from adaptation_studio.views.components.widgets import Html, Slider, act, box, l
 class Fold(pn.viewable.Viewer):
     """A part that is folded away, and not even built until someone asks for it."""
 
-    def __init__(self, page: Page, title: str, build: Callable[[], Any]) -> None:
+    def __init__(self, page: SharedState, title: str, build: Callable[[], Any]) -> None:
         super().__init__()
         self._title, self._build, self._is_open = title, build, False
         self._switch = Html(page, self._button(), {"fold": lambda _: self.toggle()})
@@ -40,7 +40,9 @@ class Fold(pn.viewable.Viewer):
         return markup.button(self._title, "fold", kind="disclosure", expanded=self._is_open)
 
 
-def controls(page: Page, form: Form, keys: Sequence[str], kind: str = "fields") -> Any:
+def controls(
+    page: SharedState, form: SettingsState, keys: Sequence[str], kind: str = "fields"
+) -> Any:
     """A control for each key. As "fields", each has its sentence of help under it."""
     parts = []
     for key in keys:
@@ -53,7 +55,9 @@ def controls(page: Page, form: Form, keys: Sequence[str], kind: str = "fields") 
     return box(kind, *parts)
 
 
-def on_entry(page: Page, widget: Any, entered: Callable[[Any], object]) -> Callable[..., None]:
+def on_entry(
+    page: SharedState, widget: Any, entered: Callable[[Any], object]
+) -> Callable[..., None]:
     """Call `entered` with what the user enters. Returns a setter that does not count as entry."""
     is_ours = False
 
@@ -76,7 +80,7 @@ def on_entry(page: Page, widget: Any, entered: Callable[[Any], object]) -> Calla
 class _Control:
     """One setting's widget. A value that is refused gets a message, and the old one comes back."""
 
-    def __init__(self, page: Page, form: Form, key: str) -> None:
+    def __init__(self, page: SharedState, form: SettingsState, key: str) -> None:
         self._form, self._key, self._is_entering = form, key, False
         self.declared = declared = form.settings.declared()[key]
         self.parts: list[Any] = []
@@ -85,7 +89,7 @@ class _Control:
             span = [*declared.softbounds, declared.step or 1]
             widget = Slider(title=declared.label, help=declared.doc, span=span, **look())
             widget.param.watch(lambda _: page.later(lambda: self._enter(widget.value)), "settled")
-        elif isinstance(declared, Several) and isinstance(declared.each, param.Selector):
+        elif isinstance(declared, ListSetting) and isinstance(declared.each, param.Selector):
             self._is_text = False
             self.parts.append(Html(page, f'<span class="name">{escape(declared.label)}</span>'))
             widget = pn.widgets.CheckBoxGroup(options=list(declared.each.objects), **look("checks"))

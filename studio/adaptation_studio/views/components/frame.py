@@ -5,7 +5,8 @@ from html import escape
 from typing import Any
 
 from adaptation_core.evidence.ledger.ledger import ledger_notices
-from adaptation_core.evidence.ledger.timeline import standing
+from adaptation_core.evidence.ledger.timeline import status_line
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_studio import links
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
@@ -116,9 +117,9 @@ def show_tab(page: Page, tab: str) -> None:
 def _status(page: Page) -> str:
     own = page.watched if page.watched and not page.watched.failure else None
     if page.tab == "data" and own and own.request:
-        return standing(own.request, page.ledger)
-    request = page.lesson.request or page.lesson.source.request("curves", page.lesson.settings)
-    return "Lesson: " * bool(page.watched) + standing(request, page.ledger)
+        return status_line(own.request, page.ledger)
+    request = page.lesson.request or LESSON_CURVES.request(page.lesson.settings, page.lesson.source)
+    return "Lesson: " * bool(page.watched) + status_line(request, page.ledger)
 
 
 def _share(page: Page) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import panel as pn
 
-from adaptation_studio.course import Lesson, Step
+from adaptation_studio.course import Lesson, LessonStep
 from adaptation_studio.state.guide import Guide
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
@@ -66,7 +66,7 @@ class GuideView(pn.viewable.Viewer):
             f'<section class="lesson" aria-label="Guided lesson">{text}</section>' * bool(text)
         )
 
-    def _step(self, lesson: Lesson, step: Step) -> str:
+    def _step(self, lesson: Lesson, step: LessonStep) -> str:
         guide = self._guide
         text = (
             f'<h2 tabindex="-1" {"" if guide.prediction else "data-lands"}>{escape(lesson.title)} '

@@ -11,8 +11,8 @@ from adaptation_core.base.tables.table import take
 from adaptation_core.charts import symbols
 from adaptation_core.charts.chart import Cells, Chart, ColourScale, Points
 from adaptation_core.charts.ticks import clipped_note, legend
-from adaptation_core.evidence.result import Outcome
-from adaptation_studio.state.page import Page
+from adaptation_core.evidence.result import Result
+from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.figure import Figure
 from adaptation_studio.views.components.widgets import Html, act, box, look, reveal
@@ -25,7 +25,7 @@ Picked = Callable[[Mapping[str, Any]], object]
 class PlotCards(pn.viewable.Viewer):
     """A grid of cards, which grows as more charts need one. `picked` gets a clicked cell's row."""
 
-    def __init__(self, page: Page, picked: Picked | None = None, ready: int = 0) -> None:
+    def __init__(self, page: SharedState, picked: Picked | None = None, ready: int = 0) -> None:
         super().__init__()
         self._page, self._picked = page, picked
         self._cards = [_Card(page, picked) for _ in range(ready)]
@@ -34,13 +34,13 @@ class PlotCards(pn.viewable.Viewer):
     def __panel__(self) -> Any:
         return self._layout
 
-    def show(self, outcome: Outcome | None, charts: Sequence[Chart] = ()) -> None:
-        """Show these charts of the outcome, and no others."""
+    def show(self, result: Result | None, charts: Sequence[Chart] = ()) -> None:
+        """Show these charts of the result, and no others."""
         if (missing := len(charts) - len(self._cards)) > 0:
             self._cards += [_Card(self._page, self._picked) for _ in range(missing)]
         for place, card in enumerate(self._cards):
-            if outcome and place < len(charts):
-                card.show(outcome, charts[place])
+            if result and place < len(charts):
+                card.show(result, charts[place])
             reveal(card.layout, place < len(charts))
         if missing > 0:
             self._layout.objects = [card.layout for card in self._cards]
@@ -48,7 +48,7 @@ class PlotCards(pn.viewable.Viewer):
 
 
 class _Card:
-    def __init__(self, page: Page, picked: Picked | None) -> None:
+    def __init__(self, page: SharedState, picked: Picked | None) -> None:
         self._page, self._has_table = page, False
 
         def pick(place: int) -> None:
@@ -66,8 +66,8 @@ class _Card:
         if hasattr(self, "_chart"):
             self._figure.show(self._chart, self._page.dark)
 
-    def show(self, outcome: Outcome, chart: Chart) -> None:
-        self._outcome, self._chart = outcome, chart
+    def show(self, result: Result, chart: Chart) -> None:
+        self._result, self._chart = result, chart
         self._figure.show(chart, self._page.dark)
         self._title.text = f'<h3 class="plot-title">{escape(chart.title)}</h3>'
         self._describe()
@@ -110,7 +110,7 @@ class _Card:
     def _save(self, form: str) -> None:
         from adaptation_studio.state.exports import export_image
 
-        export_image(self._page, self._outcome, self._chart, form)
+        export_image(self._page, self._result, self._chart, form)
 
 
 def _legend(chart: Chart) -> str:

@@ -6,10 +6,11 @@ from typing import Any
 
 import panel as pn
 
+from adaptation_core.evidence.exposure import SealedTasksError
 from adaptation_core.evidence.ledger.ledger import ledger_notices
-from adaptation_core.evidence.result import Outcome
-from adaptation_studio.state.experiment import Bench
-from adaptation_studio.state.page import Page
+from adaptation_core.evidence.result import Result
+from adaptation_studio.state.experiment import ExperimentState
+from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html
 
@@ -18,20 +19,20 @@ class Exports(pn.viewable.Viewer):
     """The claim and the export buttons. `subject` tells one row's buttons from another's."""
 
     def __init__(
-        self, page: Page, subject: str = "", freeze: Callable[[], None] | None = None
+        self, page: SharedState, subject: str = "", freeze: Callable[[], None] | None = None
     ) -> None:
         super().__init__()
         self._page, self._subject, self._freeze = page, subject, freeze
-        self._outcome: Outcome | None = None
+        self._result: Result | None = None
         self._html = Html(page, actions={"export": self._export})
 
     def __panel__(self) -> Any:
         return self._html
 
-    def show(self, outcome: Outcome | None) -> None:
-        """Offer this outcome."""
-        self._outcome = outcome
-        if outcome is None:
+    def show(self, result: Result | None) -> None:
+        """Offer this result."""
+        self._result = result
+        if result is None:
             self._html.text = ""
             return
         labels = {"csv": "Download table", "zip": "Download bundle", "copy": "Copy table"}
@@ -40,9 +41,9 @@ class Exports(pn.viewable.Viewer):
             markup.button(text, "export", form, label=f"{text} {self._subject}".strip())
             for form, text in labels.items()
         ]
-        names = [run.request.config_id for run in outcome.runs[:1]] + [outcome.runs[0].source_id]
+        names = [run.request.config_id for run in result.runs[:1]] + [result.source_id]
         self._html.text = (
-            f'<p class="claim"><b>What this supports.</b> {escape(outcome.claim)}</p>'
+            f'<p class="claim"><b>What this supports.</b> {escape(result.claim)}</p>'
             + markup.row(*buttons, f'<span class="ids">{" · ".join(names)}</span>')
         )
 
@@ -51,42 +52,40 @@ class Exports(pn.viewable.Viewer):
 
         if form == "freeze" and self._freeze:
             self._freeze()
-        elif self._outcome and form == "zip":
-            export_zip(self._page, self._outcome)
-        elif self._outcome:
-            export_table(self._page, self._outcome, as_copy=form == "copy")
+        elif self._result and form == "zip":
+            export_zip(self._page, self._result)
+        elif self._result:
+            export_table(self._page, self._result, as_copy=form == "copy")
 
 
-def bench_notices(bench: Bench) -> Html:
-    """A bench's failure, with a way on, and the notices of its outcome."""
-    actions = {"again": lambda _: bench.run(), "unlock": lambda _: bench.open(_blocking(bench))}
-    html = Html(bench.page, actions=actions, kind="across")
+def state_notices(state: ExperimentState) -> Html:
+    """A state's failure, with a way on, and the notices of its result."""
+
+    def unlock(_: str) -> None:
+        if isinstance(state.failure, SealedTasksError):
+            state.open(state.failure.names)
+
+    html = Html(
+        state.page, actions={"again": lambda _: state.run(), "unlock": unlock}, kind="across"
+    )
 
     def show(*_: object) -> None:
-        elsewhere = ledger_notices(bench.page.ledger)
-        elsewhere += bench.request.data.notices if bench.request else ()
+        elsewhere = ledger_notices(state.page.ledger)
+        elsewhere += state.request.data.notices if state.request else ()
         told = (
-            [note for note in bench.outcome.notices if note not in elsewhere]
-            if bench.outcome
-            else []
+            [note for note in state.result.notices if note not in elsewhere] if state.result else []
         )
         text = markup.notes(told)
-        if bench.failure and str(bench.failure) not in elsewhere:
-            text = markup.alert(bench.failure) + _way_on(bench) + text
+        if state.failure and str(state.failure) not in elsewhere:
+            text = markup.alert(state.failure) + _way_on(state) + text
         html.text = text
 
-    bench.param.watch(show, "ran")
+    state.param.watch(show, "ran")
     show()
     return html
 
 
-def _blocking(bench: Bench) -> list[str]:
-    return getattr(bench.failure, "names", [])
-
-
-def _way_on(bench: Bench) -> str:
-    if not (names := _blocking(bench)):
-        return markup.row(markup.button("Try again", "again")) if bench.is_active else ""
-    label = f"Open {names[0]}" if len(names) == 1 else f"Open these {len(names):,} tasks"
-    label = "Spend those rows" if bench.experiment == "stream" else label
-    return markup.row(markup.button(f"{label} and train", "unlock"))
+def _way_on(state: ExperimentState) -> str:
+    if isinstance(state.failure, SealedTasksError):
+        return markup.row(markup.button(f"{state.failure.remedy} and train", "unlock"))
+    return markup.row(markup.button("Try again", "again")) if state.is_active else ""

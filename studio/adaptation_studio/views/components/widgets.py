@@ -11,7 +11,7 @@ from panel.custom import JSComponent
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.wording import quote
-from adaptation_studio.state.page import Page
+from adaptation_studio.state.shared import SharedState
 
 STYLESHEET = "assets/studio.css"
 
@@ -37,7 +37,7 @@ def reveal(part: Any, is_shown: object) -> None:
     part.css_classes = classes if is_shown else [*classes, "hidden"]
 
 
-def act(page: Page, action: Callable[..., object], *arguments: Any) -> None:
+def act(page: SharedState, action: Callable[..., object], *arguments: Any) -> None:
     """Do what the user asked for, and clear the message about what they did before."""
 
     def begin() -> None:
@@ -62,7 +62,7 @@ class Html(JSComponent):
 
     def __init__(
         self,
-        page: Page,
+        page: SharedState,
         text: str = "",
         actions: Mapping[str, Callable[[str], object]] | None = None,
         kind: str = "",
@@ -99,7 +99,7 @@ class Upload(JSComponent):
     _esm = _script("upload.js")
 
     def __init__(
-        self, page: Page, received: Callable[[str, bytes], object], **options: Any
+        self, page: SharedState, received: Callable[[str, bytes], object], **options: Any
     ) -> None:
         super().__init__(**options, **look("inline"))
         self._page, self._received = page, received
@@ -127,7 +127,7 @@ class Bridge(JSComponent):
 
     _esm = _script("bridge.js")
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: SharedState) -> None:
         super().__init__(title=page.course.title, **look("hidden"))
         self._page = page
         page.param.watch(lambda event: self._send_msg(event.new), "outbox")

@@ -7,11 +7,11 @@ import panel as pn
 from adaptation_core.base.wording import plural
 from adaptation_core.experiments.stream.charts import stream_charts
 from adaptation_core.experiments.stream.periods import HELD_OUT
-from adaptation_studio.state.curves import DataBench
+from adaptation_studio.state.curves import DataState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.curves.held_out import COST
 from adaptation_studio.views.components.plot_cards import PlotCards
-from adaptation_studio.views.components.results import Exports, bench_notices
+from adaptation_studio.views.components.results import Exports, state_notices
 from adaptation_studio.views.components.widgets import Html, box
 
 _LEAD = (
@@ -23,26 +23,26 @@ _LEAD = (
 class StreamView(pn.viewable.Viewer):
     """Error against window, and the drift of the line."""
 
-    def __init__(self, bench: DataBench) -> None:
+    def __init__(self, state: DataState) -> None:
         super().__init__()
-        self._bench, page = bench, bench.page
-        self._plots, self._exports = PlotCards(page), Exports(page, "of the stream", bench.freeze)
-        self._seal = Html(page, actions={"open": lambda _: bench.open()})
+        self._state, page = state, state.page
+        self._plots, self._exports = PlotCards(page), Exports(page, "of the stream", state.freeze)
+        self._seal = Html(page, actions={"open": lambda _: state.open()})
         title = Html(page, markup.heading("How much history to keep", _LEAD), kind="section")
-        parts = title, bench_notices(bench), self._plots, self._seal, self._exports
+        parts = title, state_notices(state), self._plots, self._seal, self._exports
         self._layout = box("stack", *parts)
-        bench.param.watch(lambda event: self._draw(), "ran")
+        state.param.watch(lambda event: self._draw(), "ran")
 
     def __panel__(self) -> Any:
         return self._layout
 
     def _draw(self) -> None:
-        outcome = self._bench.outcome
-        self._plots.show(outcome, stream_charts(outcome.request, outcome.tables) if outcome else ())
-        self._exports.show(outcome)
+        result = self._state.result
+        self._plots.show(result, stream_charts(result.request, result.tables) if result else ())
+        self._exports.show(result)
         self._seal.text = ""
-        if outcome and not (last := outcome.request.data.tasks[-1]).is_visible:
-            window = plural(int(outcome.table.where(chosen=True)["window"][0]), "period")
+        if result and not (last := result.request.data.tasks[-1]).is_visible:
+            window = plural(int(result.table.where(chosen=True)["window"][0]), "period")
             words = f"Your choice, a window of {window}, is recorded first. {COST}"
             self._seal.text = (
                 f'<div class="task sealed"><h3>The last 30% {markup.badge(last.evidence)}</h3>'

@@ -10,13 +10,14 @@ from adaptation_core.base.tables.markup import table_html
 from adaptation_core.base.tables.table import select
 from adaptation_core.base.wording import plural
 from adaptation_core.datasets.examples import example_stream, example_tasks
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.measured import SplitSettings
 from adaptation_core.datasets.readers.columns import PURPOSES, Columns, guess_columns
 from adaptation_core.datasets.readers.limits import MAX_BYTES
-from adaptation_core.datasets.readers.reader import read_sheet, reading
+from adaptation_core.datasets.readers.reader import read_sheet, read_sheet_in_steps
 from adaptation_core.datasets.readers.sheet import Sheet
-from adaptation_core.experiments.sweeps import Source
-from adaptation_studio.state.curves import DataBench
+from adaptation_core.experiments.stream.experiment import STREAM
+from adaptation_studio.state.curves import DataState
 from adaptation_studio.state.jobs import Job
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
@@ -56,11 +57,11 @@ class DataTab(pn.viewable.Viewer):
         self._sheet: Sheet | None = None
         self._reading: Job | None = None
         self._columns = Columns()
-        self._benches = {"calibration": page.data, "stream": DataBench(page, "stream", "stream")}
+        self._states = {"calibration": page.data, "stream": DataState(page, STREAM, "stream")}
         self._results = {job: box("stack hidden") for job in _JOBS}
         self._splits = {
             "calibration": Fold(page, "Split and support", self._split_controls),
-            "stream": controls(page, self._benches["stream"], ["period", "windows"]),
+            "stream": controls(page, self._states["stream"], ["period", "windows"]),
         }
         self._file = Html(page, actions={"job": self._switch_job}, live=True)
         self._preview = Html(page, actions={"compute": self._compute})
@@ -74,8 +75,8 @@ class DataTab(pn.viewable.Viewer):
             *self._split_boxes.values(),
             self._preview,
         )
-        for bench in self._benches.values():
-            bench.param.watch(lambda event: self._draw_preview(), "ran")
+        for state in self._states.values():
+            state.param.watch(lambda event: self._draw_preview(), "ran")
         self._layout = box("stack", *self._opening(), self._check, *self._results.values())
         # Figures are slow to build in a browser, so that happens while the user looks for a file.
         page.later(lambda: self._prepare("calibration"), 0.1)
@@ -146,7 +147,7 @@ class DataTab(pn.viewable.Viewer):
 
     def _read(self, name: str, content: bytes) -> None:
         self._stop_reading()
-        self._reading = self._page.start(reading(content), partial(self._load, name))
+        self._reading = self._page.start(read_sheet_in_steps(content), partial(self._load, name))
 
     def _stop_reading(self) -> None:
         if self._reading:
@@ -188,18 +189,19 @@ class DataTab(pn.viewable.Viewer):
         ) + markup.choices("It holds", "job", _JOBS, job)
         for key in ("task", "group", "split", "role"):
             reveal(self._widgets[key], job == "calibration")
-        for key, bench in self._benches.items():
+        self._page.watched = self._states[job]
+        for key, state in self._states.items():
             reveal(self._split_boxes[key], key == job)
             reveal(self._results[key], False)
-            bench.load(Source(sheet=self._sheet, columns=self._columns) if key == job else Source())
+            state.load(Source(sheet=self._sheet, columns=self._columns) if key == job else Source())
         reveal(self._check, True)
 
     def _draw_preview(self) -> None:
-        bench = self._benches[self._job]
-        text = markup.notes(bench.request.data.notices if bench.request else (), "fact")
-        if bench.failure and not bench.is_active:
-            text = markup.alert(bench.failure)
-        elif not bench.is_active and (statuses := bench.statuses()):
+        state = self._states[self._job]
+        text = markup.notes(state.request.data.notices if state.request else (), "fact")
+        if state.failure and not state.is_active:
+            text = markup.alert(state.failure)
+        elif not state.is_active and (statuses := state.statuses()):
             shown = select(statuses, "task", "split", "evidence", "rows", "reason")
             text += table_html(shown, "The split", 100) + markup.row(
                 markup.button("Use this split", "compute", kind="primary"),
@@ -209,16 +211,18 @@ class DataTab(pn.viewable.Viewer):
         self._preview.text = text
 
     def _prepare(self, job: str) -> None:
-        bench, results = self._benches[job], self._results[job]
+        state, results = self._states[job], self._results[job]
         if not results.objects:
-            keys = [key for key in bench.settings.declared() if key not in SplitSettings.declared()]
-            results.objects = [StreamView(bench) if job == "stream" else Curves(bench, keys)]
+            keys = [key for key in state.settings.declared() if key not in SplitSettings.declared()]
+            results.objects = [
+                StreamView(state) if job == "stream" else Curves(state, keys, has_many=True)
+            ]
 
     def _compute(self, _: str = "") -> None:
-        bench, results = self._benches[self._job], self._results[self._job]
+        state, results = self._states[self._job], self._results[self._job]
         self._prepare(self._job)
         reveal(results, True)
-        bench.activate()
+        state.activate()
         self._preview.reveals += 1
 
 

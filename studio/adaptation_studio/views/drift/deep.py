@@ -7,15 +7,15 @@ import panel as pn
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.result import assemble
 from adaptation_core.experiments.deep_linear.charts import curve_charts, rate_charts
+from adaptation_core.experiments.deep_linear.experiment import DEEP, stored_deep_sweep
 from adaptation_core.experiments.deep_linear.settings import LIVE
-from adaptation_core.experiments.stored import stored_deep_sweep
-from adaptation_studio.state.drift import DriftBench
-from adaptation_studio.state.experiment import Form
+from adaptation_studio.state.drift import DeepState
+from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.plot_cards import PlotCards
-from adaptation_studio.views.components.results import Exports, bench_notices
+from adaptation_studio.views.components.results import Exports, state_notices
 from adaptation_studio.views.components.widgets import Html, box
 
 _TERMS = (
@@ -30,7 +30,7 @@ class DeepView(pn.viewable.Viewer):
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self._bench, self._form = DriftBench(page, "deep", None, LIVE), Form(settings=LIVE)
+        self._state, self._form = DeepState(page, DEEP, None, LIVE), SettingsState(settings=LIVE)
         self._stored, self._width = assemble([stored_deep_sweep()], Ledger()), 0
         self._source = Html(page, actions={"source": self._choose})
         self._widths = Html(page, actions={"width": self._choose_width})
@@ -44,44 +44,44 @@ class DeepView(pn.viewable.Viewer):
                 "Settings of a live run",
                 lambda: controls(page, self._form, list(LIVE.declared())),
             ),
-            bench_notices(self._bench),
+            state_notices(self._state),
             self._rates,
             Html(page, markup.definitions(_TERMS)),
             self._widths,
             self._curves,
             self._exports,
         )
-        self._bench.param.watch(lambda event: self._draw(), "ran")
-        self._bench.show(self._stored)
+        self._state.param.watch(lambda event: self._draw(), "ran")
+        self._state.show(self._stored)
 
     def __panel__(self) -> Any:
         return self._layout
 
     def _choose(self, source: str) -> None:
         if source == "stored":
-            self._bench.show(self._stored)
+            self._state.show(self._stored)
         else:
-            self._bench.settings = self._form.settings
-            self._bench.activate()
+            self._state.settings = self._form.settings
+            self._state.activate()
 
     def _choose_width(self, width: str) -> None:
         self._width = int(width)
         self._draw()
 
     def _draw(self) -> None:
-        outcome = self._bench.outcome
+        result = self._state.result
         sources = {"stored": "The stored full sweep", "live": "Run small widths now"}
-        shown = "stored" if outcome is self._stored else "live"
+        shown = "stored" if result is self._stored else "live"
         self._source.text = markup.choices("Show", "source", sources, shown)
-        self._exports.show(outcome)
-        if outcome is None:
+        self._exports.show(result)
+        if result is None:
             self._rates.show(None)
             self._curves.show(None)
             self._widths.text = ""
             return
-        settings = outcome.request.settings
+        settings = result.request.settings
         width = self._width if self._width in settings.widths else settings.widths[-1]
         options = {str(one): f"{one:,}" for one in settings.widths}
         self._widths.text = markup.choices("Loss curves at width", "width", options, str(width))
-        self._rates.show(outcome, rate_charts(settings, outcome.tables))
-        self._curves.show(outcome, curve_charts(settings, outcome.tables, width))
+        self._rates.show(result, rate_charts(settings, result.tables))
+        self._curves.show(result, curve_charts(settings, result.tables, width))

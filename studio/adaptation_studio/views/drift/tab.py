@@ -12,13 +12,13 @@ from adaptation_core.experiments.drift.phase.colours import STATEMENT
 from adaptation_core.experiments.drift.phase.heat_maps import with_cell
 from adaptation_core.experiments.drift.presets import PRESETS
 from adaptation_core.experiments.drift.trajectory import charts as trajectory_charts
-from adaptation_studio.state.drift import CELL_KEYS, DiagramBench
+from adaptation_studio.state.drift import CELL_KEYS, DiagramState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.frame import introduction
 from adaptation_studio.views.components.plot_cards import PlotCards
-from adaptation_studio.views.components.results import Exports, bench_notices
+from adaptation_studio.views.components.results import Exports, state_notices
 from adaptation_studio.views.components.widgets import Html, box
 
 _SLIDERS = ("rate", "noise", "batch")
@@ -46,14 +46,14 @@ class DriftTab(pn.viewable.Viewer):
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page = page
-        self._bench = bench = DiagramBench(page)
-        keys = [key for key in bench.settings.declared() if page.course.shows(f"drift.{key}")]
+        self._state = state = DiagramState(page)
+        keys = [key for key in state.settings.declared() if page.course.shows(f"drift.{key}")]
         self._switches = [key for key in _SWITCHES if key in keys]
         rest = [key for key in keys if key not in (*_SLIDERS, *_SWITCHES)]
         actions: dict[str, Any] = {
-            key: lambda value, key=key: bench.choose({key: value}) for key in _SWITCHES
+            key: lambda value, key=key: state.choose({key: value}) for key in _SWITCHES
         }
-        self._presets = Html(page, actions={"preset": bench.choose_preset, **actions})
+        self._presets = Html(page, actions={"preset": state.choose_preset, **actions})
         self._maps, self._windows = PlotCards(page, self._pick), PlotCards(page)
         self._paths, self._equations = PlotCards(page), Html(page)
         self._heat_maps: list[Chart] = []
@@ -63,30 +63,30 @@ class DriftTab(pn.viewable.Viewer):
             "stack",
             introduction(page, "drift", _INTRODUCTION),
             self._presets,
-            controls(page, bench, [key for key in _SLIDERS if key in keys], "sliders"),
-            bench_notices(bench),
+            controls(page, state, [key for key in _SLIDERS if key in keys], "sliders"),
+            state_notices(state),
             self._maps,
             Html(page, markup.definitions(_TERMS) + markup.paragraphs(STATEMENT, "small under")),
             self._windows,
             self._equations,
             *(
-                [Fold(page, "More drift settings", lambda: controls(page, bench, rest))]
+                [Fold(page, "More drift settings", lambda: controls(page, state, rest))]
                 if rest
                 else []
             ),
             self._exports[0],
             self._cell,
-            controls(page, bench.cell, CELL_KEYS, "sliders"),
-            bench_notices(bench.cell),
+            controls(page, state.cell, CELL_KEYS, "sliders"),
+            state_notices(state.cell),
             self._paths,
             self._exports[1],
             *self._deep(),
         )
-        bench.param.watch(lambda event: self._draw_diagram(), "ran")
-        bench.cell.param.watch(lambda event: self._draw_cell(), "ran")
+        state.param.watch(lambda event: self._draw_diagram(), "ran")
+        state.cell.param.watch(lambda event: self._draw_cell(), "ran")
         page.param.watch(lambda event: self._draw_words(), "link")
         self._draw_words()
-        bench.activate()
+        state.activate()
 
     def __panel__(self) -> Any:
         return self._layout
@@ -102,37 +102,37 @@ class DriftTab(pn.viewable.Viewer):
         return [title, Fold(self._page, "Show the sweep over widths and rates", build)]
 
     def _pick(self, row: Mapping[str, Any]) -> None:
-        self._bench.pick(row)
+        self._state.pick(row)
         self._cell.reveals += 1
 
     def _draw_diagram(self) -> None:
-        outcome = self._bench.outcome
-        charts = phase.charts(outcome.request, outcome.tables) if outcome else []
+        result = self._state.result
+        charts = phase.charts(result.request, result.tables) if result else []
         self._heat_maps = [chart for chart in charts if chart.scale]
         self._draw_maps()
-        self._windows.show(outcome, [chart for chart in charts if not chart.scale])
-        self._exports[0].show(outcome)
+        self._windows.show(result, [chart for chart in charts if not chart.scale])
+        self._exports[0].show(result)
 
     def _draw_maps(self) -> None:
-        marked = [with_cell(chart, self._bench.cell.settings) for chart in self._heat_maps]
-        self._maps.show(self._bench.outcome, marked)
+        marked = [with_cell(chart, self._state.cell.settings) for chart in self._heat_maps]
+        self._maps.show(self._state.result, marked)
 
     def _draw_cell(self) -> None:
         self._draw_maps()
-        outcome = self._bench.cell.outcome
-        charts = trajectory_charts.charts(outcome.request, outcome.tables) if outcome else []
-        self._paths.show(outcome, charts)
-        self._exports[1].show(outcome)
+        result = self._state.cell.result
+        charts = trajectory_charts.charts(result.request, result.tables) if result else []
+        self._paths.show(result, charts)
+        self._exports[1].show(result)
         self._draw_words()
 
     def _draw_words(self) -> None:
-        bench, cell = self._bench, self._bench.cell.settings
-        preset = bench.preset
+        state, cell = self._state, self._state.cell.settings
+        preset = state.preset
         titles = {one.key: one.title for one in PRESETS}
         text = markup.choices("Regimes", "preset", titles, preset and preset.key)
         text += markup.paragraphs(preset.sentence, "regime") if preset else ""
         switches = (
-            markup.choices(_SWITCHES[key][0], key, _SWITCHES[key][1], getattr(bench.settings, key))
+            markup.choices(_SWITCHES[key][0], key, _SWITCHES[key][1], getattr(state.settings, key))
             for key in self._switches
         )
         self._presets.text = f'{text}<div class="row apart">{"".join(switches)}</div>'
@@ -141,7 +141,7 @@ class DriftTab(pn.viewable.Viewer):
             f"Tasks of {cell.duration:,} updates and a drift of {cell.drift:g}. Click a cell "
             "above, or set it here. A window of 0 takes the formula's.",
         )
-        lines = equations(bench.settings, cell.duration, cell.drift) if self._page.technical else []
+        lines = equations(state.settings, cell.duration, cell.drift) if self._page.technical else []
         self._equations.text = f'<div class="equations">{markup.notes(lines, "")}</div>' * bool(
             lines
         )

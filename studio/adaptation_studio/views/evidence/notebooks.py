@@ -79,13 +79,13 @@ class Notebooks(pn.viewable.Viewer):
 
     def _import(self, name: str, content: bytes) -> None:
         other = transfer.read_ledger(content)
-        plan = transfer.import_plan(other)
+        transaction = transfer.import_transaction(other)
         if self._notebooks:
-            plan = transfer.restore_plan(other)
+            transaction = transfer.restore_transaction(other)
             if notebook := transfer.started_as(other)[:_LONGEST_NAME]:
                 self._notebooks.switch(notebook)
         self._page.host.store.commit(
-            plan, self._page.guarded(lambda reply: self._stored(reply, f"Took in {name}."))
+            transaction, self._page.guarded(lambda reply: self._stored(reply, f"Took in {name}."))
         )
 
     def _recover(self, _: str) -> None:

@@ -9,12 +9,13 @@ from adaptation_core.base.errors import InputError
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.base.tables.table import select
 from adaptation_core.evidence.ledger.ledger import ledger_notices
-from adaptation_core.evidence.result import Outcome
+from adaptation_core.evidence.result import Result
 from adaptation_core.studies import running as studies
-from adaptation_core.studies.comparison import FAMILY_STUDY, charts
+from adaptation_core.studies.charts import difference_charts
+from adaptation_core.studies.experiments import FAMILY_STUDY
 from adaptation_core.studies.plans import FamilyPlan, FilePlan
 from adaptation_core.studies.verdict import FEWEST_UNITS, list_studies
-from adaptation_studio.state.experiment import Form
+from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
@@ -37,7 +38,7 @@ class Studies(pn.viewable.Viewer):
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self._page, self._form = page, Form(settings=FamilyPlan())
+        self._page, self._form = page, SettingsState(settings=FamilyPlan())
         self._list = Html(page, actions={"declare": self._declare, "run": self._run})
         self._numbers, self._plot = Html(page, live=True), PlotCards(page)
         self._exports = Exports(page, "of the study")
@@ -60,18 +61,20 @@ class Studies(pn.viewable.Viewer):
         return self._layout
 
     def _declare(self, kind: str) -> None:
-        bench = self._page.data if kind == "file" else self._page.lesson
-        if kind == "file" and (bench.source.sheet is None or bench.request is None):
+        state = self._page.data if kind == "file" else self._page.lesson
+        if kind == "file" and (state.source.sheet is None or state.request is None):
             raise InputError("Choose a file of many sensors in Your data first.")
         known = (FilePlan if kind == "file" else FamilyPlan).declared()
-        values = {key: value for key, value in bench.settings.values().items() if key in known}
+        values = {key: value for key, value in state.settings.values().items() if key in known}
         values |= {
             key: getattr(self._form.settings, key) for key in _COMPARISON + _FAMILY if key in known
         }
-        self._page.start(studies.declare(bench.source, values))
+        self._page.start(studies.declare(state.source, values))
 
     def _run(self, name: str) -> None:
-        self._page.start(studies.run_study(name, self._page.data.source.sheet), self._report)
+        sheet = self._page.data.source.sheet
+        steps = studies.run_study(name, None if sheet is None else lambda columns: sheet)
+        self._page.start(steps, self._report)
 
     def _draw(self) -> None:
         if self._notebook != self._page.ledger.notebook:
@@ -101,17 +104,15 @@ class Studies(pn.viewable.Viewer):
             text + markup.row(*buttons) + f'<ul class="cards wide">{items}</ul>' * bool(items)
         )
 
-    def _report(self, outcome: Outcome | None) -> None:
-        self._plot.show(outcome, charts(outcome.request, outcome.tables) if outcome else ())
-        self._exports.show(outcome)
+    def _report(self, result: Result | None) -> None:
+        self._plot.show(result, difference_charts(result.request, result.tables) if result else ())
+        self._exports.show(result)
         self._numbers.text = ""
-        if outcome:
-            own = [
-                note for note in outcome.notices if note not in ledger_notices(self._page.ledger)
-            ]
+        if result:
+            own = [note for note in result.notices if note not in ledger_notices(self._page.ledger)]
             self._numbers.text = (
-                markup.heading(f"Report of {outcome.table['study'][0]}", level=3)
-                + table_html(select(outcome.table, *_SUMMARY), "The study's result")
+                markup.heading(f"Report of {result.table['study'][0]}", level=3)
+                + table_html(select(result.table, *_SUMMARY), "The study's result")
                 + markup.notes(own)
             )
             self._page.refresh()

@@ -9,8 +9,8 @@ from adaptation_core.base.tables.markup import scrolling, table_html
 from adaptation_core.base.tables.table import select, take
 from adaptation_core.base.wording import plural
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
-from adaptation_core.evidence.bundles.replay import Replay, replay
 from adaptation_core.evidence.ledger.timeline import timeline
+from adaptation_core.replay import Replay, replay
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.frame import introduction
@@ -74,7 +74,7 @@ class EvidenceTab(pn.viewable.Viewer):
         page = self._page
         if page.tab != "evidence":
             return
-        self._exports.show(page.lesson.outcome)
+        self._exports.show(page.lesson.result)
         self._tasks.text = markup.heading("The lesson's held-out tasks", _FREEZING)
         if statuses := page.lesson.statuses():
             shown = select(statuses.where(split="held-out"), "task", "evidence", "reason")

@@ -1,7 +1,7 @@
 """Making, editing and replaying bundles, as dictionaries of their files."""
 
+from adaptation_core import replay
 from adaptation_core.base.steps import finish
-from adaptation_core.evidence.bundles import replay
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
 from core.support import studio, unzipped, zipped
 

@@ -9,8 +9,9 @@ import frictionless
 import pandas
 import pytest
 
-from adaptation_core.evidence.bundles import agreement, archive, replay
-from adaptation_core.experiments.experiment import find_experiment
+from adaptation_core import replay
+from adaptation_core.catalog import find_experiment
+from adaptation_core.evidence.bundles import agreement, archive
 from core.evidence.bundles.bundling import exported, replaced, replayed
 from core.support import (
     KINDS,
@@ -155,7 +156,7 @@ def test_another_source_is_reported_and_is_no_failure(files_of, monkeypatch):
 def test_a_bundle_survives_being_zipped_again_or_pasted(bundle, files_of, tmp_path):
     again = {f"bundle/{path}": content for path, content in files_of("curves").items()}
     assert replayed({**again, "bundle/": b"", "__MACOSX/._bundle": b"x"}).matches
-    text = archive.as_text(bundle("curves").read_bytes())
+    text = archive.bundle_text(bundle("curves").read_bytes())
     for pasted in (text.encode("utf-16"), f"<p>Mine:{text}</p>".replace("\n", "<br>\r\n").encode()):
         (tmp_path / "pasted.txt").write_bytes(pasted)
         studio("replay", tmp_path / "pasted.txt")

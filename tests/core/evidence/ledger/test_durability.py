@@ -20,16 +20,17 @@ POSIX = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and si
 WRITER = """
 import sys
 from adaptation_core.datasets.lesson import LESSON, Formula
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_core.driver import Driver
-from adaptation_core.experiments.sweeps import Source
+from adaptation_core.datasets.loaders import Source
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 
 driver, writer = Driver(), int(sys.argv[1])
 print(flush=True)
 sys.stdin.readline()
 for number in range(int(sys.argv[2])):
     task = Formula(f"{writer}-{number}", "held-out", (writer, number, 9))
-    request = Source([*LESSON[:3], task]).request("curves", LessonSettings(outer_updates=1))
+    request = LESSON_CURVES.request(LessonSettings(outer_updates=1), Source([*LESSON[:3], task]))
     driver.run(driver.evaluate([request], open_all=True))
     print(task.name, flush=True)
 """
@@ -47,7 +48,7 @@ def start_writers(count, tasks):
 
 
 def exposed_names(workspace):
-    ledger = FileStore(workspace).transact(gate.READ.plan)
+    ledger = FileStore(workspace).transact(gate.READ.transaction)
     assert not ledger.damage
     return {entry.name for entry in ledger.exposed.entries.values()}
 

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from adaptation_core.base.steps import Commit, finish
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
-from adaptation_core.evidence.ledger.transfer import read_ledger, restore_plan
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.evidence.ledger.transfer import read_ledger, restore_transaction
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.settings import LessonSettings
 from core.evidence.ledger.ledgers import held_out_statuses
 from core.support import (
     chained,
@@ -55,27 +55,27 @@ def test_the_ledger_holds_no_measurement(tmp_path, workspace):
 def test_configurations_count_once_each_and_slider_ticks_not_at_all():
     store = MemoryStore()
     for rate, settled in [(0.4, True), (0.45, False), (0.5, True), (0.4, True)]:
-        request = Source().request("curves", LessonSettings(inner_rate=rate))
-        outcome = finish(gate.evaluate([request], ["linear-far"], settled=settled), store.transact)
-    assert outcome.claim.startswith("After at least 2 configurations")
-    assert set(outcome.table["history"]) == {"unknown"}
+        request = LESSON_CURVES.request(LessonSettings(inner_rate=rate))
+        result = finish(gate.evaluate([request], ["linear-far"], settled=settled), store.transact)
+    assert result.claim.startswith("After at least 2 configurations")
+    assert set(result.table["history"]) == {"unknown"}
 
 
 def test_a_ledger_that_is_swapped_during_the_work_still_gets_the_exposure():
     first, second = MemoryStore(), MemoryStore()
-    request = Source().request("curves", LessonSettings())
+    request = LESSON_CURVES.request(LessonSettings())
     finish(gate.evaluate([request], ["linear-far"]), first.transact)
     stores = iter([first, second])
     finish(gate.evaluate([request]), lambda plan: next(stores).transact(plan))
-    assert request.data.tasks[4].fingerprint in second.transact(gate.READ.plan).exposed
+    assert request.data.tasks[4].fingerprint in second.transact(gate.READ.transaction).exposed
 
 
 def test_cancelled_work_spends_nothing():
     store = MemoryStore()
-    steps = gate.evaluate([Source().request("curves", LessonSettings())], open_all=True)
-    assert not isinstance(steps.send(store.transact(next(steps).plan)), Commit)
+    steps = gate.evaluate([LESSON_CURVES.request(LessonSettings())], open_all=True)
+    assert not isinstance(steps.send(store.transact(next(steps).transaction)), Commit)
     steps.close()
-    assert not store.transact(gate.READ.plan).lines
+    assert not store.transact(gate.READ.transaction).lines
 
 
 def test_importing_adds_exposures_and_removes_none(ledger_file, tmp_path):
@@ -109,4 +109,4 @@ def test_what_is_no_intact_ledger_is_not_imported(ledger_file, tmp_path):
 
 def test_a_saved_notebook_is_restored_line_for_line(ledger_file):
     saved = read_ledger(ledger_file.read_bytes())
-    assert MemoryStore().transact(restore_plan(saved)).lines == saved.lines
+    assert MemoryStore().transact(restore_transaction(saved)).lines == saved.lines

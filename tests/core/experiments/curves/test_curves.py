@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from adaptation_core import InputError, Workspace
 from adaptation_core.base.steps import finish
 from adaptation_core.datasets.lesson import LESSON, Formula
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
-from adaptation_core.experiments.sweeps import Source
-from adaptation_core.learning.settings import LessonSettings
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.settings import LessonSettings
 from core.support import FIXTURES, STARTS, sensors, write_csv, write_tasks
 
 BACKENDS = pytest.mark.parametrize("backend", ["numpy", "jax"])
@@ -22,7 +23,7 @@ COEFFICIENTS = st.tuples(*[st.floats(-3, 3)] * 3)
 
 
 def lesson(backend="numpy", formulas=LESSON, **values):
-    request = Source(formulas).request("curves", LessonSettings(**values), backend)
+    request = LESSON_CURVES.request(LessonSettings(**values), Source(formulas), backend)
     return finish(gate.evaluate([request], open_all=True), MemoryStore().transact)
 
 
@@ -86,16 +87,16 @@ def test_the_default_start_is_what_rational_arithmetic_gives():
 
 
 def test_floors_and_costs():
-    outcome = lesson(initializations=STARTS)
+    result = lesson(initializations=STARTS)
     for task, floor in {"curved-mild": 0.112896, "curved-strong": 1.016064, "train-1": 0}.items():
-        assert outcome.table.where(task=task)["floor"] == pytest.approx(floor)
-    row = next(outcome.table.where(initialization="maml", updates=5).rows())
+        assert result.table.where(task=task)["floor"] == pytest.approx(floor)
+    row = next(result.table.where(initialization="maml", updates=5).rows())
     assert (row["support_row_uses"], row["measurements"], row["query_row_uses"]) == (10, 2, 4)
-    assert not outcome.table.where(initialization="uncalibrated")["support_row_uses"].any()
-    assert not outcome.table.where(updates=0)["measurements"].any()
+    assert not result.table.where(initialization="uncalibrated")["support_row_uses"].any()
+    assert not result.table.where(updates=0)["measurements"].any()
     accounts = ("measurements", "support_row_uses", "query_row_uses")
     costs = {
-        r["initialization"]: [r[key] for key in accounts] for r in outcome.tables["costs"].rows()
+        r["initialization"]: [r[key] for key in accounts] for r in result.tables["costs"].rows()
     }
     assert costs == {
         **{name: [18, 240, 480] for name in ("maml", "fomaml", "meta-sgd")},
@@ -125,7 +126,7 @@ def test_jax_leaves_the_callers_configuration_alone():
 
 @given(COEFFICIENTS, st.floats(0.1, 5))
 def test_query_outcomes_never_change_an_adapted_line(coefficients, bend):
-    # Adding bend·(x² - 0.75²) changes every query outcome and no support outcome.
+    # Adding bend·(x² - 0.75²) changes every query result and no support result.
     slope, intercept, curvature = coefficients
     bent = (slope, intercept - bend * 0.5625, curvature + bend)
     one, other = (
@@ -250,9 +251,9 @@ def test_a_diverged_value_keeps_its_row(backend):
 
 
 def test_zero_outer_updates_are_allowed_with_a_warning():
-    outcome = lesson(outer_updates=0)
-    assert not outcome.tables["starts"]["slope"].any()
-    assert any("0 outer updates" in notice for notice in outcome.notices)
+    result = lesson(outer_updates=0)
+    assert not result.tables["starts"]["slope"].any()
+    assert any("0 outer updates" in notice for notice in result.notices)
 
 
 @pytest.mark.parametrize(("rate", "is_past"), [(1.99, False), (2, True)])

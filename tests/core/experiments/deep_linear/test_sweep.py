@@ -10,31 +10,32 @@ import pytest
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.identifiers import config_id, source_id
 from adaptation_core.base.steps import finish
-from adaptation_core.base.tables.table import kind, take
+from adaptation_core.base.tables.table import take
+from adaptation_core.base.tables.tidy import column_type
+from adaptation_core.catalog import find_experiment
 from adaptation_core.charts.chart import Line
 from adaptation_core.datasets.tasks import Dataset
-from adaptation_core.evidence.result import Run
 from adaptation_core.experiments.deep_linear import experiment as deep
 from adaptation_core.experiments.deep_linear.charts import curve_charts
-from adaptation_core.experiments.deep_linear.experiment import EXPERIMENT
+from adaptation_core.experiments.deep_linear.experiment import DEEP, stored_deep_sweep
 from adaptation_core.experiments.deep_linear.problem import draw_problem
 from adaptation_core.experiments.deep_linear.settings import LIVE, DeepSettings, require_feasible
 from adaptation_core.experiments.deep_linear.training import train
-from adaptation_core.experiments.experiment import Request, find_experiment
-from adaptation_core.experiments.stored import stored_bytes, stored_deep_sweep, stored_run
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.stored import stored_bytes, stored_run
 
 SMALL = DeepSettings(widths=[16, 64], rates=[0.01, 0.3, 3, 40], seeds=2, duration=100)
 
 
 def run(settings, **options):
-    return finish(EXPERIMENT.compute(Request("deep", settings, **options)))
+    return finish(DEEP.compute(Request(DEEP, settings, **options)))
 
 
 def assert_same(ours, theirs, tolerance=0.0):
     assert list(ours.columns) == list(theirs.columns)
     for name, column in ours.columns.items():
-        assert kind(column) == kind(theirs[name])
-        if kind(column) == "number":
+        assert column_type(column) == column_type(theirs[name])
+        if column_type(column) == "number":
             np.testing.assert_allclose(column, theirs[name], rtol=tolerance, err_msg=name)
         else:
             assert column.tolist() == theirs[name].tolist()
@@ -78,7 +79,7 @@ def test_the_tables_follow_from_the_raw_losses(small):
 def test_diverged_points_stay_with_an_empty_loss(small):
     sweep = next(iter(small.tables.values()))
     assert len(sweep) == 2 * 2 * 2 * 4
-    assert set(EXPERIMENT.shown) <= set(sweep.columns)
+    assert set(DEEP.shown) <= set(sweep.columns)
     assert np.array_equal(sweep["status"] == "diverged", np.isnan(sweep["loss"]))
     assert "ntp,itl,16,40.0,,,,diverged,2" in sweep.to_csv()
     assert "4 of 32 points diverged" in small.notices[0]
@@ -119,7 +120,7 @@ class Files:
 
 
 def test_an_interrupted_sweep_resumes_without_recomputing(small, tmp_path, monkeypatch):
-    steps = EXPERIMENT.compute(Request("deep", SMALL, cache=Files(tmp_path)))
+    steps = DEEP.compute(Request(DEEP, SMALL, cache=Files(tmp_path)))
     next(step for step in steps if step.done > 0.8 * step.total)
     steps.close()
     drawn = []
@@ -136,7 +137,7 @@ def test_an_interrupted_sweep_resumes_without_recomputing(small, tmp_path, monke
 
 
 def test_progress_rises_to_its_total():
-    steps = list(EXPERIMENT.compute(Request("deep", SMALL)))
+    steps = list(DEEP.compute(Request(DEEP, SMALL)))
     done = [step.done for step in steps]
     assert done == sorted(done)
     assert (done[0], done[-1]) == (0, steps[-1].total)
@@ -144,7 +145,7 @@ def test_progress_rises_to_its_total():
 
 
 def test_a_sweep_past_the_limit_is_refused_before_any_work():
-    steps = EXPERIMENT.compute(Request("deep", DeepSettings(seeds=1000)))
+    steps = DEEP.compute(Request(DEEP, DeepSettings(seeds=1000)))
     with pytest.raises(InputError, match=r"about \d+ minutes, and the limit here is 30"):
         next(steps)
 
@@ -170,19 +171,19 @@ def test_the_browser_has_lower_limits(monkeypatch):
 )
 @pytest.mark.filterwarnings("error")
 def test_odd_sweeps_still_give_charts_and_can_be_stored(changes):
-    request = Request("deep", SMALL.changed(widths=[16], **changes))
-    found = finish(EXPERIMENT.compute(request))
+    request = Request(DEEP, SMALL.changed(widths=[16], **changes))
+    found = finish(DEEP.compute(request))
     assert "nan" not in found.claim
-    for chart in EXPERIMENT.charts(request, found.tables):
+    for chart in DEEP.charts(request, found.tables):
         assert "nan" not in chart.summary
         assert chart.x.low < chart.x.high
         assert 0 < chart.y.low < chart.y.high
 
-    stored = stored_run(stored_bytes(Run(request, found)))
+    stored = stored_run(DEEP, stored_bytes(found))
     assert stored.request.settings.values() == request.settings.values()
-    assert (stored.source_id, stored.findings.claim) == (source_id(), found.claim)
+    assert (stored.source_id, stored.claim) == (source_id(), found.claim)
     for name, table in found.tables.items():
-        assert_same(table, stored.findings.tables[name])
+        assert_same(table, stored.tables[name])
 
 
 def test_with_one_task_the_agents_tie():
@@ -207,7 +208,7 @@ def test_the_stored_sweep_is_the_default_one_and_is_small():
         "deep", DeepSettings().values(), Dataset().fingerprint
     )
     assert stored.source_id.startswith("src-")
-    assert len(stored.findings.tables["sweep"]) == 2 * 2 * 6 * 15
+    assert len(stored.tables["sweep"]) == 2 * 2 * 6 * 15
     assert len(content) < 300_000
 
 
@@ -215,23 +216,23 @@ def test_the_stored_sweep_is_the_default_one_and_is_small():
 def test_a_slice_of_the_stored_sweep_recomputes(width, rates):
     stored = stored_deep_sweep()
     fresh = run(stored.request.settings.changed(widths=[width], rates=rates)).tables
-    sweep = stored.findings.tables["sweep"].where(width=width)
+    sweep = stored.tables["sweep"].where(width=width)
     assert_same(fresh["sweep"], take(sweep, np.isin(sweep["rate"], rates)), 1e-8)
     key = {"parametrization": "ntp", "agent": "itl", "width": width}
-    assert_same(fresh["curves"].where(**key), stored.findings.tables["curves"].where(**key), 1e-8)
+    assert_same(fresh["curves"].where(**key), stored.tables["curves"].where(**key), 1e-8)
 
 
 def test_the_charts_show_every_width_and_the_task_boundaries():
     stored = stored_deep_sweep()
-    charts = EXPERIMENT.charts(Request("deep", stored.request.settings), stored.findings.tables)
+    charts = DEEP.charts(Request(DEEP, stored.request.settings), stored.tables)
     assert len({chart.title for chart in charts}) == len(charts) == 6
     for chart in charts[:4]:
         lines = [mark for mark in chart.marks if isinstance(mark, Line)]
         assert [int(line.label) for line in lines] == stored.request.settings.widths
         assert len({line.style.marker for line in lines}) == 6
         np.testing.assert_array_equal(np.hstack([line.y for line in lines]), chart.table["loss"])
-    for chart in curve_charts(stored.request.settings, stored.findings.tables, 128):
+    for chart in curve_charts(stored.request.settings, stored.tables, 128):
         assert set(chart.table["width"]) == {128}
         assert [mark.x[0] for mark in chart.marks if len(set(mark.x)) == 1] == [500, 1000]
     with pytest.raises(InputError, match="no width '100'"):
-        curve_charts(stored.request.settings, stored.findings.tables, 100)
+        curve_charts(stored.request.settings, stored.tables, 100)

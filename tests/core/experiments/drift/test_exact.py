@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from adaptation_core.base.steps import finish
 from adaptation_core.experiments.drift import exact
 from adaptation_core.experiments.drift.geometric import nested_sum, power, power_sum
-from adaptation_core.experiments.drift.model import Model, drift_powers
+from adaptation_core.experiments.drift.model import DriftModel, drift_powers
 
 REFERENCE = Path(__file__).parents[3] / "fixtures" / "reference" / "drift.csv"
 
@@ -48,7 +48,7 @@ def test_all_sixty_reference_values():
     rows = list(csv.DictReader(REFERENCE.read_text().splitlines()))
     assert len(rows) == 60
     for row in rows:
-        both = ale(Model(), int(row["duration"]), int(row["window"]), float(row["drift"]))
+        both = ale(DriftModel(), int(row["duration"]), int(row["window"]), float(row["drift"]))
         assert both[int(row["agent"] != "itl")] == pytest.approx(float(row["ale"]), rel=1e-9, abs=0)
 
 
@@ -66,7 +66,7 @@ def test_all_sixty_reference_values():
 def test_every_update_and_task_matches_a_plain_recursion(
     dim, batch, share, noise, norm, tasks, duration, window, drift
 ):
-    model = Model(dim, noise, norm, tasks, share * 2 / (1 + (dim + 1) / batch), batch)
+    model = DriftModel(dim, noise, norm, tasks, share * 2 / (1 + (dim + 1) / batch), batch)
     durations, powers = np.array([duration]), drift_powers(drift)
     starts = finish(exact.task_starts(model, durations, np.array([window])))
     raw = exact.update_errors(model, starts, np.arange(duration)) @ powers
@@ -88,12 +88,12 @@ def test_sums_keep_their_digits(gap, count):
 
 
 def test_a_rate_a_hair_below_the_limit_matches_the_recursion():
-    model = Model(tasks=5, rate=Model().stable_rate * (1 - 1e-14))
+    model = DriftModel(tasks=5, rate=DriftModel().stable_rate * (1 - 1e-14))
     assert ale(model, 50, 3, 0.1)[1] == pytest.approx(recursion(model, 50, 3, 0.1, False).mean())
 
 
 def test_endless_tasks_leave_only_the_stationary_error():
-    model = Model(tasks=12)
+    model = DriftModel(tasks=12)
     starts = finish(exact.task_starts(model, np.array([10**9]), np.array([5])))
     stationary = exact.stationary_errors(model, starts) @ drift_powers(0.01)
     np.testing.assert_allclose(ale(model, 10**9, 5, 0.01), stationary, rtol=1e-4)
@@ -101,14 +101,14 @@ def test_endless_tasks_leave_only_the_stationary_error():
 
 def test_a_long_computation_reports_progress():
     reports = []
-    steps = exact.task_starts(Model(tasks=300), np.array([5, 50]), np.arange(1, 60))
+    steps = exact.task_starts(DriftModel(tasks=300), np.array([5, 50]), np.arange(1, 60))
     finish(steps, progress=reports.append)
     assert len(reports) > 2
     assert [report.done for report in reports] == sorted({report.done for report in reports})
 
 
 def test_the_transient_of_a_long_task_at_a_small_rate_is_the_one_in_the_docs():
-    model, durations, windows = Model(rate=0.01), np.array([2000]), np.array([1, 2, 4, 10])
+    model, durations, windows = DriftModel(rate=0.01), np.array([2000]), np.array([1, 2, 4, 10])
     starts = finish(exact.task_starts(model, durations, windows))
     stationary = (starts.injected / model.shrinkage + starts.lag) / 2
     transient = (exact.task_errors(model, starts, durations) - stationary)[-1, 0, 1:, 2]

@@ -10,10 +10,10 @@ from adaptation_core.base.errors import InputError
 from adaptation_core.base.steps import finish
 from adaptation_core.charts.chart import Cells, Line
 from adaptation_core.experiments.drift.equations import equations
-from adaptation_core.experiments.drift.limits import check_cost
+from adaptation_core.experiments.drift.limits import check_resources
 from adaptation_core.experiments.drift.phase import colours
-from adaptation_core.experiments.drift.phase import experiment as phase
-from adaptation_core.experiments.drift.phase.sweep import sweep_cost
+from adaptation_core.experiments.drift.phase.experiment import PHASE
+from adaptation_core.experiments.drift.phase.sweep import sweep_resources
 from adaptation_core.experiments.drift.presets import BROWSER_SIZES, STORED_ROWS
 from adaptation_core.experiments.drift.settings import (
     PhaseSettings,
@@ -21,17 +21,18 @@ from adaptation_core.experiments.drift.settings import (
     cell_settings,
 )
 from adaptation_core.experiments.drift.trajectory import experiment as trajectory
+from adaptation_core.experiments.drift.trajectory.experiment import TRAJECTORY
 from adaptation_core.experiments.experiment import Request
 
 TINY = {"engine": "simulate", "tasks": 8, "seeds": 5, "dim": 3, "batch": 4, "durations": [3, 12]}
 
 
 def tables(**settings):
-    return finish(phase.compute(Request("phase", PhaseSettings(**settings)))).tables
+    return finish(PHASE.compute(Request(PHASE, PhaseSettings(**settings)))).tables
 
 
 def charts(experiment, **settings):
-    request = Request("", experiment.settings(**settings))
+    request = experiment.request(experiment.settings(**settings))
     return experiment.charts(request, finish(experiment.compute(request)).tables)
 
 
@@ -125,13 +126,13 @@ def test_positive_transfer_shrinks_with_duration_and_with_drift():
 
 
 def test_a_cancelled_simulation_resumes_from_its_finished_durations():
-    request = Request("phase", PhaseSettings(**TINY))
-    steps = phase.compute(request)
+    request = Request(PHASE, PhaseSettings(**TINY))
+    steps = PHASE.compute(request)
     while not request.cache:
         next(steps)
     steps.close()
     reports = []
-    resumed = finish(phase.compute(request), progress=reports.append)
+    resumed = finish(PHASE.compute(request), progress=reports.append)
     assert (reports[0].done, reports[-1].done, reports[-1].total) == (24, 120, 120)
     assert resumed.tables["cells"].to_csv() == tables(**TINY)["cells"].to_csv()
 
@@ -140,7 +141,9 @@ def test_a_cancelled_simulation_resumes_from_its_finished_durations():
 def test_a_cells_trajectories_average_to_that_cell(settings):
     diagram = PhaseSettings(**settings).changed(diagram="window", windows=[3], durations=[12])
     cell = next(tables(**diagram.values())["cells"].where(drift=0.1).rows())
-    found = finish(trajectory.compute(Request("", cell_settings(diagram, 12, 0.1, 3)))).tables
+    found = finish(
+        TRAJECTORY.compute(Request(TRAJECTORY, cell_settings(diagram, 12, 0.1, 3)))
+    ).tables
     for agent, name in (("window", "ale"), ("itl", "baseline_ale")):
         whole, tasks, raw = (
             found[table].where(agent=agent) for table in ("agents", "task_means", "updates")
@@ -154,9 +157,9 @@ def test_a_cells_trajectories_average_to_that_cell(settings):
 
 def test_a_trajectory_takes_the_formulas_window_and_has_bounded_rows():
     assert TrajectorySettings(duration=10).used_window() == 2
-    raw = finish(trajectory.compute(Request("", TrajectorySettings(duration=10**9)))).tables[
-        "updates"
-    ]
+    raw = finish(
+        TRAJECTORY.compute(Request(TRAJECTORY, TrajectorySettings(duration=10**9)))
+    ).tables["updates"]
     assert len(raw) <= 4 * trajectory.RAW_POINTS
     assert (raw["update"][0], raw["update"][-1]) == (0, 10**11 - 1)
 
@@ -179,14 +182,14 @@ def test_settings_that_cannot_run_say_why(kind, settings, message):
 @pytest.mark.parametrize(
     ("experiment", "settings", "estimate"),
     [
-        (phase, {"engine": "simulate", "durations": [10**9]}, r"\d+ days"),
-        (phase, {"durations": range(1, 1001), "drifts": range(1000)}, "1,000,000 cells"),
-        (phase, {**TINY, "rows": 10**5, "seeds": 1000}, r"\d+,\d+ MB"),
-        (trajectory, {"engine": "simulate", "duration": 10**8}, r"\d+ days"),
+        (PHASE, {"engine": "simulate", "durations": [10**9]}, r"\d+ days"),
+        (PHASE, {"durations": range(1, 1001), "drifts": range(1000)}, "1,000,000 cells"),
+        (PHASE, {**TINY, "rows": 10**5, "seeds": 1000}, r"\d+,\d+ MB"),
+        (TRAJECTORY, {"engine": "simulate", "duration": 10**8}, r"\d+ days"),
     ],
 )
 def test_too_much_is_refused_before_any_step(experiment, settings, estimate):
-    steps = experiment.compute(Request("", experiment.EXPERIMENT.settings(**settings)))
+    steps = experiment.compute(experiment.request(experiment.settings(**settings)))
     with pytest.raises(InputError, match=f"too large.*needs about .*{estimate}.*the limit is"):
         next(steps)
 
@@ -194,18 +197,18 @@ def test_too_much_is_refused_before_any_step(experiment, settings, estimate):
 def test_the_browser_has_a_lower_limit_that_its_own_sizes_fit(monkeypatch):
     paper = PhaseSettings(diagram="window", engine="simulate")
     longer = paper.changed(durations=[1000, 5000, 10_000])
-    check_cost(longer, sweep_cost(longer))
+    check_resources(longer, sweep_resources(longer))
     monkeypatch.setattr(sys, "platform", "emscripten")
     with pytest.raises(InputError, match="too large to run in a browser"):
-        check_cost(paper, sweep_cost(paper))
+        check_resources(paper, sweep_resources(paper))
     for diagram, size in BROWSER_SIZES.items():
-        assert sweep_cost(PhaseSettings(diagram=diagram, **size)).seconds < 10
-    assert sweep_cost(PhaseSettings(**STORED_ROWS)).seconds < 120
+        assert sweep_resources(PhaseSettings(diagram=diagram, **size)).seconds < 10
+    assert sweep_resources(PhaseSettings(**STORED_ROWS)).seconds < 120
 
 
 @pytest.mark.parametrize("settings", [{}, {"diagram": "window"}, {**TINY, "diagram": "window"}])
 def test_row_i_of_a_heat_map_is_its_cell_i(settings):
-    maps = [chart for chart in charts(phase.EXPERIMENT, **settings) if chart.scale]
+    maps = [chart for chart in charts(PHASE, **settings) if chart.scale]
     assert {chart.table["baseline"][0] for chart in maps} == {"restart", "continue"}
     for chart in maps:
         (cells,) = (mark for mark in chart.marks if isinstance(mark, Cells))
@@ -227,7 +230,7 @@ def test_the_scale_puts_each_tick_under_its_value():
 
 
 def test_the_break_even_line_passes_through_the_root():
-    marks = charts(phase.EXPERIMENT)[0].marks
+    marks = charts(PHASE)[0].marks
     (line,) = (mark for mark in marks if isinstance(mark, Line) and mark.label)
     assert line.x[line.y == 100] == pytest.approx(0.00381071, rel=1e-6)
 
@@ -247,8 +250,8 @@ def test_the_break_even_line_passes_through_the_root():
 @pytest.mark.filterwarnings("error")
 def test_extreme_settings_still_draw(settings, drifts):
     grid = {**settings, "drifts": drifts, "durations": [7]}
-    drawn = charts(phase.EXPERIMENT, **grid) + charts(phase.EXPERIMENT, **grid, diagram="window")
-    drawn += charts(trajectory.EXPERIMENT, **settings, drift=drifts[-1], duration=7)
+    drawn = charts(PHASE, **grid) + charts(PHASE, **grid, diagram="window")
+    drawn += charts(TRAJECTORY, **settings, drift=drifts[-1], duration=7)
     for chart in drawn:
         assert "nan" not in chart.summary
         for axis in (chart.x, chart.y):
@@ -263,7 +266,7 @@ def test_the_equations_carry_the_current_numbers():
 
 
 def test_many_durations_get_six_panels_for_each_baseline():
-    drawn = charts(phase.EXPERIMENT, diagram="window", tasks=5, durations=range(1, 12))
+    drawn = charts(PHASE, diagram="window", tasks=5, durations=range(1, 12))
     assert [chart.table["duration"][0] for chart in drawn if chart.scale] == [1, 3, 5, 7, 9, 11] * 2
 
 
@@ -276,4 +279,4 @@ def test_many_durations_get_six_panels_for_each_baseline():
     ],
 )
 def test_the_formula_and_the_best_window_come_with_their_reason(settings, reason):
-    assert reason in charts(phase.EXPERIMENT, diagram="window", **settings)[-2].summary
+    assert reason in charts(PHASE, diagram="window", **settings)[-2].summary

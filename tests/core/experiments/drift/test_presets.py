@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from adaptation_core.base.steps import finish
-from adaptation_core.experiments.drift.phase import experiment as phase
+from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.presets import PRESETS
 from adaptation_core.experiments.experiment import Request
 
@@ -15,7 +15,7 @@ BY_KEY = {preset.key: preset for preset in PRESETS}
 
 @cache
 def tables(key):
-    return finish(phase.compute(Request("phase", BY_KEY[key].settings(), backend="jax"))).tables
+    return finish(PHASE.compute(Request(PHASE, BY_KEY[key].settings(), backend="jax"))).tables
 
 
 def cell(key, table="cells", **elsewhere):

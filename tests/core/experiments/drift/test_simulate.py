@@ -13,11 +13,16 @@ import pytest
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.steps import finish
 from adaptation_core.experiments.drift import exact
-from adaptation_core.experiments.drift.model import Model, drift_powers, mean_and_standard_error
+from adaptation_core.experiments.drift.model import (
+    DriftModel,
+    Sampling,
+    drift_powers,
+    mean_and_standard_error,
+)
 from adaptation_core.experiments.drift.simulation import simulate as engine
-from adaptation_core.experiments.drift.simulation.draws import Sampling, draw_blocks, draw_world
+from adaptation_core.experiments.drift.simulation.draws import draw_blocks, draw_world
 
-SMALL = Model(dim=3, noise=0.4, teacher_norm=1.5, tasks=6, rate=0.2, batch=4)
+SMALL = DriftModel(dim=3, noise=0.4, teacher_norm=1.5, tasks=6, rate=0.2, batch=4)
 WINDOWS = np.array([1, 3, 6])
 
 
@@ -42,10 +47,10 @@ def plain_sgd(model, duration, teachers, batch_of, restarts=False):
 @pytest.mark.parametrize(
     "model",
     [
-        Model(tasks=6),
-        Model(dim=1, noise=1.0, teacher_norm=0.0, tasks=6, rate=0.05, batch=1),
-        Model(dim=25, noise=0.0, teacher_norm=2.0, tasks=6, rate=0.15, batch=6),
-        Model(dim=2, noise=0.5, tasks=6, rate=1.3, batch=40),
+        DriftModel(tasks=6),
+        DriftModel(dim=1, noise=1.0, teacher_norm=0.0, tasks=6, rate=0.05, batch=1),
+        DriftModel(dim=25, noise=0.0, teacher_norm=2.0, tasks=6, rate=0.15, batch=6),
+        DriftModel(dim=2, noise=0.5, tasks=6, rate=1.3, batch=40),
     ],
 )
 def test_it_agrees_with_the_exact_engine_within_sampling_error(model):
@@ -119,7 +124,8 @@ def test_jax_is_left_in_single_precision_between_steps():
 def test_seeds_shard_over_devices_that_do_not_divide_them():
     script = f"""
 import json, jax, numpy as np
-from adaptation_core.experiments.drift.simulation.simulate import Model, Sampling, simulate
+from adaptation_core.experiments.drift.model import DriftModel, Sampling
+from adaptation_core.experiments.drift.simulation.simulate import simulate
 blocks = simulate({SMALL!r}, Sampling(5), 4, np.array([1, 3, 6]), "jax")
 print(json.dumps([jax.local_device_count(), next(blocks)[1].tolist()]))
 """
@@ -156,7 +162,7 @@ def test_standard_errors_are_those_of_the_seeds():
 def test_ten_times_the_updates_take_no_more_memory():
     def peak(duration):
         tracemalloc.start()
-        for _ in engine.simulate(Model(tasks=3), Sampling(8), duration, WINDOWS, "numpy"):
+        for _ in engine.simulate(DriftModel(tasks=3), Sampling(8), duration, WINDOWS, "numpy"):
             pass
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -167,4 +173,4 @@ def test_ten_times_the_updates_take_no_more_memory():
 
 def test_divergence_on_stored_rows_is_a_message():
     with pytest.raises(InputError, match=r"diverged at a rate of 1\.2.*raise rows"):
-        run(Model(tasks=6, rate=1.2), Sampling(2, rows=1), 200)
+        run(DriftModel(tasks=6, rate=1.2), Sampling(2, rows=1), 200)

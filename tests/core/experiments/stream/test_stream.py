@@ -13,14 +13,15 @@ from hypothesis import strategies as st
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.steps import finish
 from adaptation_core.datasets.examples import example_stream
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.datasets.readers.reader import read_file, read_sheet
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.stream.experiment import (
-    EXPERIMENT,
+    STREAM,
     StreamSettings,
     default_windows,
-    stream_from_sheet,
+    load_stream,
 )
 from adaptation_core.experiments.stream.windows import next_period_mse, summarize, window_lines
 
@@ -33,13 +34,13 @@ def as_file(rows):
 
 def request_for(content, evidence="development", columns=None, **values):
     settings = StreamSettings(**values)
-    data = stream_from_sheet(read_sheet(content), columns or Columns(), settings)
+    data = load_stream(Source(sheet=read_sheet(content), columns=columns or Columns()), settings)
     tasks = data.tasks[0].marked("training"), data.tasks[1].marked(evidence)
-    return Request("stream", settings, replace(data, tasks=tasks))
+    return Request(STREAM, settings, replace(data, tasks=tasks))
 
 
 def run(*arguments, **options):
-    return finish(EXPERIMENT.compute(request_for(*arguments, **options)))
+    return finish(STREAM.compute(request_for(*arguments, **options)))
 
 
 def exact_mse(periods, window):
@@ -106,7 +107,7 @@ def test_the_sealed_part_adds_nothing_and_opening_it_changes_nothing():
     for name, table in sealed.tables.items():
         assert table.to_csv() == opened.tables[name].where(part="development").to_csv()
     assert "not a result" in sealed.claim
-    assert EXPERIMENT.choice(sealed) == EXPERIMENT.choice(opened)
+    assert STREAM.choice(sealed) == STREAM.choice(opened)
 
 
 def test_the_headline_is_the_window_chosen_in_development():
@@ -121,7 +122,7 @@ def test_the_headline_is_the_window_chosen_in_development():
 
 def test_windows_that_tie_but_for_rounding_give_the_shortest():
     rows = [(day, x / 7, 0.3 * x / 7 + 0.1) for day in range(40) for x in range(day, day + 3)]
-    assert EXPERIMENT.choice(run(as_file(rows))) == {"window": 1}
+    assert STREAM.choice(run(as_file(rows))) == {"window": 1}
 
 
 def test_the_longest_default_window_covers_every_period():
@@ -188,7 +189,7 @@ def test_several_sensors_in_one_stream_get_a_notice():
 )
 def test_charts_hold_their_points(content, evidence):
     request = request_for(content, evidence)
-    charts = EXPERIMENT.charts(request, finish(EXPERIMENT.compute(request)).tables)
+    charts = STREAM.charts(request, finish(STREAM.compute(request)).tables)
     assert len(charts) == 3
     for chart in charts:
         assert ("held-out" in chart.table["part"]) == (evidence == "development")

@@ -6,20 +6,20 @@ from adaptation_core.base.steps import Steps
 from adaptation_core.base.tables.table import Table
 from adaptation_core.base.wording import plural
 from adaptation_core.charts.chart import Chart
-from adaptation_core.experiments.drift.limits import check_cost
+from adaptation_core.experiments.drift.limits import check_resources
 from adaptation_core.experiments.drift.phase.heat_maps import heat_maps
-from adaptation_core.experiments.drift.phase.sweep import run_sweep, sweep_cost
+from adaptation_core.experiments.drift.phase.sweep import run_sweep, sweep_resources
 from adaptation_core.experiments.drift.phase.tables import phase_tables
 from adaptation_core.experiments.drift.phase.window_charts import best_window_chart, cost_chart
 from adaptation_core.experiments.drift.phrases import AGENT_NAMES, BASELINE_NAMES, caveats, method
 from adaptation_core.experiments.drift.settings import BASELINES, PhaseSettings
-from adaptation_core.experiments.experiment import Experiment, Findings, Request
+from adaptation_core.experiments.experiment import Experiment, Request, Run
 
 
-def compute(request: Request) -> Steps[Findings]:
+def compute(request: Request[PhaseSettings]) -> Steps[Run]:
     """Every cell against both baselines. A grid past the limit is refused before any work."""
-    settings: PhaseSettings = request.settings
-    check_cost(settings, sweep_cost(settings))
+    settings = request.settings
+    check_resources(settings, sweep_resources(settings))
     sweep = yield from run_sweep(request)
     tables = phase_tables(settings, sweep)
     cells = tables["cells"]
@@ -30,7 +30,7 @@ def compute(request: Request) -> Steps[Findings]:
         f"({method(settings)})."
     )
     notices = caveats(cells) + _ignored(settings)
-    return Findings(tables, claim, notices)
+    return Run(request, tables, claim, notices)
 
 
 def _ignored(settings: PhaseSettings) -> tuple[str, ...]:
@@ -41,9 +41,9 @@ def _ignored(settings: PhaseSettings) -> tuple[str, ...]:
     return ()
 
 
-def charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
+def charts(request: Request[PhaseSettings], tables: Mapping[str, Table]) -> list[Chart]:
     """The heat maps of the chosen baseline, those of the other, and then any window charts."""
-    settings: PhaseSettings = request.settings
+    settings = request.settings
     baselines = sorted(BASELINES, key=lambda baseline: baseline != settings.baseline)
     drawn = [chart for baseline in baselines for chart in heat_maps(settings, tables, baseline)]
     if settings.diagram == "window":
@@ -51,7 +51,8 @@ def charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
     return drawn
 
 
-EXPERIMENT = Experiment(
+PHASE = Experiment(
+    "phase",
     "Retain or adapt: phase diagram",
     PhaseSettings,
     compute,

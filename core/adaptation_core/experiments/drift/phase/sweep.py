@@ -9,7 +9,7 @@ from adaptation_core.base.identifiers import digest
 from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.base.wording import plural
 from adaptation_core.experiments.drift import exact
-from adaptation_core.experiments.drift.limits import Cost, estimate
+from adaptation_core.experiments.drift.limits import Resources, estimate
 from adaptation_core.experiments.drift.settings import PhaseSettings
 from adaptation_core.experiments.drift.simulation.simulate import simulate
 from adaptation_core.experiments.experiment import Request
@@ -42,16 +42,16 @@ def followed_windows(settings: PhaseSettings) -> list[int]:
     return sorted({min(window, settings.tasks) for window in windows})
 
 
-def sweep_cost(settings: PhaseSettings) -> Cost:
+def sweep_resources(settings: PhaseSettings) -> Resources:
     """Roughly what the diagram takes on this platform."""
     durations = settings.grid_durations()
     cells = len(durations) * len(settings.grid_windows()) * len(settings.grid_drifts())
     return estimate(settings, durations, 1 + len(followed_windows(settings)), cells)
 
 
-def run_sweep(request: Request) -> Steps[Sweep]:
+def run_sweep(request: Request[PhaseSettings]) -> Steps[Sweep]:
     """Run the engine. Each simulated duration goes into the cache, and is not run again."""
-    settings: PhaseSettings = request.settings
+    settings = request.settings
     durations = np.array(settings.grid_durations(), dtype=np.int64)
     windows = np.array(followed_windows(settings), dtype=np.int64)
     expected = stationary = None
@@ -65,8 +65,8 @@ def run_sweep(request: Request) -> Steps[Sweep]:
     return Sweep(windows, ale, expected, stationary)
 
 
-def _simulated_ale(request: Request, windows: Integers) -> Steps[Floats]:
-    settings: PhaseSettings = request.settings
+def _simulated_ale(request: Request[PhaseSettings], windows: Integers) -> Steps[Floats]:
+    settings = request.settings
     model, durations = settings.model, settings.grid_durations()
     done, total, results = 0, model.tasks * sum(durations), []
     for duration in durations:

@@ -10,12 +10,12 @@ from adaptation_core.charts.chart import (
     GREEN,
     ORANGE,
     VIOLET,
-    Axis,
     Chart,
     Line,
     Mark,
     Points,
     Style,
+    log_axis,
 )
 from adaptation_core.experiments.drift.phrases import method
 from adaptation_core.experiments.drift.settings import PhaseSettings
@@ -23,7 +23,6 @@ from adaptation_core.experiments.drift.settings import PhaseSettings
 FORMULA = Style(VIOLET, "dashed")
 BEST = Style(GREEN, marker="diamond")
 
-_MARGIN = 1.5
 _WHY_FRESH = (
     "With fresh rows, old tasks offer nothing that the current one lacks. The formula credits a "
     "longer window with smaller jumps of its target, but that target trails the teacher, and a "
@@ -129,8 +128,3 @@ def _why(settings: PhaseSettings, longest_best: int) -> str:
 def _span(values: list[float]) -> str:
     low, high = (f"{value:.3g}" for value in (min(values), max(values)))
     return low if low == high else f"{low} to {high}"
-
-
-def log_axis(label: str, values: list[float]) -> Axis:
-    """A logarithmic axis with room around these positive values."""
-    return Axis(label, float(min(values)) / _MARGIN, float(max(values)) * _MARGIN, log=True)

@@ -5,25 +5,16 @@ numbers depend neither on the other seeds and cells, nor on how the run is cut i
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.experiments.drift.model import Model
+from adaptation_core.experiments.drift.model import DriftModel, Sampling
 from adaptation_core.experiments.drift.simulation.sgd import Draws, World
 
 _TEACHERS, _ROWS, _CHOICES = range(3)
 
 
-class Sampling(NamedTuple):
-    """How many runs, from which seed, and how many rows a task stores: 0 for fresh rows."""
-
-    seeds: int = 40
-    seed: int = 0
-    rows: int = 0
-
-
-def draw_world(model: Model, sampling: Sampling) -> World:
+def draw_world(model: DriftModel, sampling: Sampling) -> World:
     """Each seed's teachers, and its stored rows with their labels."""
     shape = (model.tasks, model.dim)
     steps = np.stack([each.standard_normal(shape) for each in _generators(sampling, _TEACHERS)])
@@ -42,7 +33,7 @@ def draw_world(model: Model, sampling: Sampling) -> World:
     return World(first, walk, stored.reshape(sampling.seeds, -1, model.dim + 2))
 
 
-def draw_blocks(model: Model, sampling: Sampling, updates: int) -> Iterator[Draws]:
+def draw_blocks(model: DriftModel, sampling: Sampling, updates: int) -> Iterator[Draws]:
     """The draws of `updates` updates at a time, without end."""
     choosers, measurers = _generators(sampling, _CHOICES), _generators(sampling, _ROWS)
     shape = (sampling.seeds, updates)

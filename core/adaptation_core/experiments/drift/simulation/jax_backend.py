@@ -10,12 +10,12 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from adaptation_core.base.arrays import Integers
-from adaptation_core.experiments.drift.model import Model
+from adaptation_core.experiments.drift.model import DriftModel
 from adaptation_core.experiments.drift.simulation.sgd import (
-    Arithmetic,
     Array,
-    Clock,
+    ArrayOps,
     Draws,
+    Position,
     Weights,
     World,
     update,
@@ -33,7 +33,7 @@ def _dot(left: Array, right: Array) -> Array:
     return sum(left[..., index] * right[..., index] for index in range(length))
 
 
-_ARITHMETIC = Arithmetic(
+_OPS = ArrayOps(
     jnp,
     dot=_dot,
     take=lambda table, positions: table.at[positions].get(
@@ -42,13 +42,15 @@ _ARITHMETIC = Arithmetic(
 )
 
 
-class JaxLearner:
+class JaxAgents:
     """Holds every agent's weights, and moves them on one block at a time.
 
     Seeds never meet, so the number of devices changes no result beyond rounding.
     """
 
-    def __init__(self, model: Model, windows: Integers, world: World, weights: Weights) -> None:
+    def __init__(
+        self, model: DriftModel, windows: Integers, world: World, weights: Weights
+    ) -> None:
         devices = jax.local_devices()[: len(world.first)]
         self._mesh = Mesh(np.array(devices), ("seeds",))
         self._block = _compile(model, self._mesh)
@@ -56,14 +58,14 @@ class JaxLearner:
         with jax.enable_x64(True):
             self._world, self._weights = self._share_out((world, weights))
 
-    def advance(self, draws: Draws, clock: Clock) -> Array:
+    def advance(self, draws: Draws, position: Position) -> Array:
         """Start a block, and return its errors without waiting for them.
 
         They are (seeds, updates, agents, terms), followed by any seeds that fill the last device.
         """
         with jax.enable_x64(True):
             self._weights, errors = self._block(
-                self._windows, self._world, self._weights, self._share_out(draws), clock
+                self._windows, self._world, self._weights, self._share_out(draws), position
             )
         return errors
 
@@ -76,15 +78,15 @@ class JaxLearner:
 
 
 @lru_cache(maxsize=8)
-def _compile(model: Model, mesh: Mesh) -> Callable[..., tuple[Weights, Array]]:
+def _compile(model: DriftModel, mesh: Mesh) -> Callable[..., tuple[Weights, Array]]:
     def block(
-        windows: Array, world: World, weights: Weights, draws: Draws, clock: Clock
+        windows: Array, world: World, weights: Weights, draws: Draws, position: Position
     ) -> tuple[Weights, Array]:
-        def step(weights: Weights, now: tuple[Array, Clock]) -> tuple[Weights, Array]:
+        def step(weights: Weights, now: tuple[Array, Position]) -> tuple[Weights, Array]:
             drawn = jax.tree.map(lambda array: array[:, now[0]], draws)
-            return update(_ARITHMETIC, model, windows, world, weights, drawn, now[1])
+            return update(_OPS, model, windows, world, weights, drawn, now[1])
 
-        weights, errors = jax.lax.scan(step, weights, (jnp.arange(len(clock.task)), clock))
+        weights, errors = jax.lax.scan(step, weights, (jnp.arange(len(position.task)), position))
         return weights, errors.swapaxes(0, 1)
 
     layout = (_WHOLE, _BY_SEED, _BY_SEED, _BY_SEED, _WHOLE)

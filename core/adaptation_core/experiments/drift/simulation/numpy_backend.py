@@ -3,40 +3,42 @@
 import numpy as np
 
 from adaptation_core.base.arrays import Floats, Integers
-from adaptation_core.experiments.drift.model import Model
+from adaptation_core.experiments.drift.model import DriftModel
 from adaptation_core.experiments.drift.simulation.sgd import (
-    Arithmetic,
-    Clock,
+    ArrayOps,
     Draws,
+    Position,
     Weights,
     World,
     update,
 )
 
-_ARITHMETIC = Arithmetic(
+_OPS = ArrayOps(
     np,
     dot=lambda left, right: np.einsum("...d,...d->...", left, right),
     take=lambda table, positions: table.take(positions, axis=0),
 )
 
 
-class NumpyLearner:
+class NumpyAgents:
     """Holds every agent's weights, and moves them on one block at a time."""
 
-    def __init__(self, model: Model, windows: Integers, world: World, weights: Weights) -> None:
+    def __init__(
+        self, model: DriftModel, windows: Integers, world: World, weights: Weights
+    ) -> None:
         self._given = (model, windows, world)
         self._weights = weights
 
-    def advance(self, draws: Draws, clock: Clock) -> Floats:
+    def advance(self, draws: Draws, position: Position) -> Floats:
         """The error before each update, as (seeds, updates, agents, terms)."""
         errors = []
         # The caller reports a run that diverges.
         with np.errstate(over="ignore", invalid="ignore"):
-            for index, now in enumerate(zip(*clock, strict=True)):
+            for index, now in enumerate(zip(*position, strict=True)):
                 normals = None if draws.normals is None else draws.normals[:, index]
                 drawn = Draws(draws.choices[:, index], normals)
                 self._weights, error = update(
-                    _ARITHMETIC, *self._given, self._weights, drawn, Clock(*now)
+                    _OPS, *self._given, self._weights, drawn, Position(*now)
                 )
                 errors.append(error)
         return np.stack(errors, axis=1)

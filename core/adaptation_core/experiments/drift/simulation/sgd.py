@@ -8,13 +8,13 @@ second learns the walk. One run of the two parts serves every drift.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from adaptation_core.experiments.drift.model import RESTART, Model
+from adaptation_core.experiments.drift.model import RESTART, DriftModel
 
 Array = Any
 """A NumPy array or a JAX one."""
 
 
-class Arithmetic(NamedTuple):
+class ArrayOps(NamedTuple):
     """The array library, and its quickest forms of two operations."""
 
     numpy: Any
@@ -48,7 +48,7 @@ class Draws(NamedTuple):
     normals: Array | None  # (seeds, dim + 1, batch): fresh inputs, then the label noise
 
 
-class Clock(NamedTuple):
+class Position(NamedTuple):
     """The place of one update in the run, or of several."""
 
     task: Array
@@ -56,43 +56,43 @@ class Clock(NamedTuple):
 
 
 def update(
-    arithmetic: Arithmetic,
-    model: Model,
+    ops: ArrayOps,
+    model: DriftModel,
     windows: Array,
     world: World,
     weights: Weights,
     draws: Draws,
-    clock: Clock,
+    position: Position,
 ) -> tuple[Weights, Array]:
     """The next weights, and the error just before the update as (seeds, agents, terms).
 
     `windows` has one entry for each agent, the restarting one included.
     """
-    xp, dot, _ = arithmetic
-    weights = Weights(*(_restart(xp, part, clock) for part in weights))
-    errors = _error_terms(arithmetic, world, weights, clock.task)
-    seen = clock.task + 1
+    xp, dot, _ = ops
+    weights = Weights(*(_restart(xp, part, position) for part in weights))
+    errors = _error_terms(ops, world, weights, position.task)
+    seen = position.task + 1
     held = xp.minimum(windows, seen)
     if draws.normals is not None:
         inputs, noise = draws.normals[:, :-1].mT, draws.normals[:, -1]
-        teachers = _pick(arithmetic, world.walk, seen, held, draws.choices)
+        teachers = _pick(ops, world.walk, seen, held, draws.choices)
         labels = dot(inputs, world.first[:, None]) + model.noise * noise
         fixed = _descend(model, weights.fixed, inputs, labels[:, None])
         drifting = _descend(model, weights.drifting, inputs, dot(teachers, inputs[:, None]))
         return Weights(fixed, drifting), errors
     rows = world.stored.shape[1] // model.tasks
-    batch = _pick(arithmetic, world.stored, seen * rows, held * rows, draws.choices)
+    batch = _pick(ops, world.stored, seen * rows, held * rows, draws.choices)
     both = _descend(model, xp.stack(weights, axis=2), batch[..., :-2], batch[..., -2:].mT)
     return Weights(both[:, :, 0], both[:, :, 1]), errors
 
 
-def _restart(xp: Any, part: Array, clock: Clock) -> Array:
-    restarts = (xp.arange(part.shape[1]) == RESTART) & clock.is_first
+def _restart(xp: Any, part: Array, position: Position) -> Array:
+    restarts = (xp.arange(part.shape[1]) == RESTART) & position.is_first
     return xp.where(restarts[:, None], 0.0, part)
 
 
-def _error_terms(arithmetic: Arithmetic, world: World, weights: Weights, task: Array) -> Array:
-    xp, dot, _ = arithmetic
+def _error_terms(ops: ArrayOps, world: World, weights: Weights, task: Array) -> Array:
+    xp, dot, _ = ops
     drifting = weights.drifting - world.walk[:, task, None]
     source = xp.minimum(xp.arange(drifting.shape[1]), weights.fixed.shape[1] - 1)
     fixed = (weights.fixed - world.first[:, None])[:, source]
@@ -100,16 +100,16 @@ def _error_terms(arithmetic: Arithmetic, world: World, weights: Weights, task: A
     return xp.stack(terms, axis=-1)
 
 
-def _pick(arithmetic: Arithmetic, table: Array, end: Array, spans: Array, choices: Array) -> Array:
+def _pick(ops: ArrayOps, table: Array, end: Array, spans: Array, choices: Array) -> Array:
     """For each agent, a batch from its last `span` rows before `end`: (seeds, agents, batch, ·)."""
-    xp = arithmetic.numpy
+    xp = ops.numpy
     seeds, length, width = table.shape
     last = xp.arange(seeds, dtype=xp.int32) * length + end - 1
     back = (choices[:, None] * spans[:, None]).astype(xp.int32)
-    return arithmetic.take(table.reshape(-1, width), last[:, None, None] - back)
+    return ops.take(table.reshape(-1, width), last[:, None, None] - back)
 
 
-def _descend(model: Model, weights: Array, inputs: Array, labels: Array) -> Array:
+def _descend(model: DriftModel, weights: Array, inputs: Array, labels: Array) -> Array:
     """One step on the mean half-squared error, for each row of `weights` and of `labels`."""
     residuals = weights @ inputs.mT - labels
     return weights - model.rate / model.batch * (residuals @ inputs)

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base.arrays import Backend, Floats, Integers
 from adaptation_core.base.errors import InputError
-from adaptation_core.experiments.drift.model import Model
-from adaptation_core.experiments.drift.simulation.draws import Sampling, draw_blocks, draw_world
-from adaptation_core.experiments.drift.simulation.numpy_backend import NumpyLearner
-from adaptation_core.experiments.drift.simulation.sgd import Clock, Weights
-from adaptation_core.experiments.experiment import Backend
+from adaptation_core.experiments.drift.model import DriftModel, Sampling
+from adaptation_core.experiments.drift.simulation.draws import draw_blocks, draw_world
+from adaptation_core.experiments.drift.simulation.numpy_backend import NumpyAgents
+from adaptation_core.experiments.drift.simulation.sgd import Position, Weights
 
 # NumPy's blocks are about 50 ms of work in a browser.
 _NUMBERS_IN_A_BLOCK = {"numpy": 2_000_000, "jax": 12_000_000}
@@ -19,19 +18,19 @@ _LONGEST_BLOCK = 128
 _DIVERGED = 1e100
 
 
-def numbers_in_an_update(model: Model, seeds: int, agents: int) -> int:
+def numbers_in_an_update(model: DriftModel, seeds: int, agents: int) -> int:
     """A measure of one update's work. Drawing a batch counts as three agents."""
     return seeds * model.batch * (model.dim + 2) * (agents + 3)
 
 
 def simulate(
-    model: Model, sampling: Sampling, duration: int, windows: Integers, backend: Backend
+    model: DriftModel, sampling: Sampling, duration: int, windows: Integers, backend: Backend
 ) -> Iterator[tuple[Integers, Floats]]:
     """Block by block: the updates' numbers, and the error before each of them.
 
     Errors are (seeds, updates, agents, terms). The backends agree to rounding.
     """
-    learner = _learner(model, sampling, np.append(1, windows), backend)
+    agents = _agents(model, sampling, np.append(1, windows), backend)
     work = numbers_in_an_update(model, sampling.seeds, len(windows) + 1)
     length = min(max(1, _NUMBERS_IN_A_BLOCK[backend] // work), _LONGEST_BLOCK)
     total = model.tasks * duration
@@ -41,7 +40,7 @@ def simulate(
         # The last block runs past the end, so that JAX compiles one shape.
         updates = start + np.arange(length, dtype=np.int64)
         task = np.minimum(updates // duration, model.tasks - 1).astype(np.int32)
-        pending = learner.advance(draws, Clock(task, updates % duration == 0))
+        pending = agents.advance(draws, Position(task, updates % duration == 0))
         draws = next(blocks)  # while JAX works
         errors = np.asarray(pending)[: sampling.seeds, : total - start]
         if not errors.max() < _DIVERGED:
@@ -52,12 +51,12 @@ def simulate(
         yield updates[: total - start], errors
 
 
-def _learner(model: Model, sampling: Sampling, windows: Integers, backend: Backend) -> Any:
+def _agents(model: DriftModel, sampling: Sampling, windows: Integers, backend: Backend) -> Any:
     fixed_agents = len(windows) if sampling.rows else 2
     shapes = ((sampling.seeds, agents, model.dim) for agents in (fixed_agents, len(windows)))
     given = (model, windows, draw_world(model, sampling), Weights(*map(np.zeros, shapes)))
     if backend == "numpy":
-        return NumpyLearner(*given)
-    from adaptation_core.experiments.drift.simulation.jax_backend import JaxLearner
+        return NumpyAgents(*given)
+    from adaptation_core.experiments.drift.simulation.jax_backend import JaxAgents
 
-    return JaxLearner(*given)
+    return JaxAgents(*given)

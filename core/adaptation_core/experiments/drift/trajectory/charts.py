@@ -19,8 +19,8 @@ from adaptation_core.charts.chart import (
     Mark,
     Points,
     Style,
+    log_axis,
 )
-from adaptation_core.experiments.drift.phase.window_charts import log_axis
 from adaptation_core.experiments.drift.phrases import method
 from adaptation_core.experiments.drift.settings import TrajectorySettings
 from adaptation_core.experiments.experiment import Request
@@ -41,9 +41,9 @@ def ranking(agents: Table) -> str:
     return ", ".join(f"{_AGENTS[row['agent']][0].format(**row)} ({row['ale']:.3g})" for row in rows)
 
 
-def charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
+def charts(request: Request[TrajectorySettings], tables: Mapping[str, Table]) -> list[Chart]:
     """The mean of each task, the last few tasks update by update, and the whole raw run."""
-    settings: TrajectorySettings = request.settings
+    settings = request.settings
     updates, shown = tables["updates"], min(_CLOSE_UP_TASKS, settings.tasks)
     cell = f"N = {settings.duration:,}, σ² = {settings.drift:.3g}"
     means = (

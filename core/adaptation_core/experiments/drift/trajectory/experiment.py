@@ -8,13 +8,13 @@ from adaptation_core.base.arrays import Floats, Integers
 from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.base.tables.table import Table
 from adaptation_core.experiments.drift import exact
-from adaptation_core.experiments.drift.limits import check_cost, estimate
+from adaptation_core.experiments.drift.limits import check_resources, estimate
 from adaptation_core.experiments.drift.model import drift_powers
 from adaptation_core.experiments.drift.phrases import caveats, method
 from adaptation_core.experiments.drift.settings import TrajectorySettings, whole_ladder
 from adaptation_core.experiments.drift.simulation.simulate import simulate
 from adaptation_core.experiments.drift.trajectory.charts import charts, ranking
-from adaptation_core.experiments.experiment import Experiment, Findings, Request
+from adaptation_core.experiments.experiment import Experiment, Request, Run
 
 AGENTS = ("itl", "itl-continue", "window", "jtl")
 RAW_POINTS = 2000
@@ -29,12 +29,12 @@ class _Errors(NamedTuple):
     lifelong: Floats  # (2, agents)
 
 
-def compute(request: Request) -> Steps[Findings]:
+def compute(request: Request[TrajectorySettings]) -> Steps[Run]:
     """Each agent's error: averaged over each task, at single updates, and over the whole run."""
-    settings: TrajectorySettings = request.settings
+    settings = request.settings
     duration, tasks = settings.duration, np.arange(settings.tasks, dtype=np.int64)
     offsets = _offsets(duration, max(2, RAW_POINTS // settings.tasks))
-    check_cost(settings, estimate(settings, [duration], len(AGENTS), 1))
+    check_resources(settings, estimate(settings, [duration], len(AGENTS), 1))
     windows = np.array([1, 1, settings.used_window(), settings.tasks], dtype=np.int64)
     updates = (tasks[:, None] * duration + offsets).ravel()
     if settings.engine == "exact":
@@ -66,7 +66,7 @@ def compute(request: Request) -> Steps[Findings]:
         f"On a synthetic drifting teacher with N = {duration:,} and σ² = {settings.drift:g} "
         f"({method(settings)}), from least lifelong error to most: {ranking(tables['agents'])}."
     )
-    return Findings(tables, claim, caveats(tables["agents"]))
+    return Run(request, tables, claim, caveats(tables["agents"]))
 
 
 def _offsets(duration: int, most: int) -> Integers:
@@ -91,8 +91,10 @@ def _expected(settings: TrajectorySettings, windows: Integers, offsets: Integers
     return _Errors(*(_over_seeds(errors[None]) for errors in (raw, tasks, tasks.mean(axis=0))))
 
 
-def _simulated(request: Request, windows: Integers, kept: Integers) -> Steps[_Errors]:
-    settings: TrajectorySettings = request.settings
+def _simulated(
+    request: Request[TrajectorySettings], windows: Integers, kept: Integers
+) -> Steps[_Errors]:
+    settings = request.settings
     duration, powers = settings.duration, drift_powers(settings.drift)
     total, label = settings.tasks * duration, "Simulating the trajectories"
     yield Progress(0, total, label)
@@ -108,7 +110,8 @@ def _simulated(request: Request, windows: Integers, kept: Integers) -> Steps[_Er
     return _Errors(raw, _over_seeds(tasks), _over_seeds(tasks.mean(axis=1)))
 
 
-EXPERIMENT = Experiment(
+TRAJECTORY = Experiment(
+    "trajectory",
     "Retain or adapt: trajectories",
     TrajectorySettings,
     compute,

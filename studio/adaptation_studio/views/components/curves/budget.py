@@ -6,7 +6,7 @@ import panel as pn
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.settings import as_text
-from adaptation_studio.state.curves import TaskBench
+from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import on_entry
 from adaptation_studio.views.components.widgets import Html, Slider, box, look
@@ -17,18 +17,18 @@ _PLAY_SECONDS = 0.7
 class Budget(pn.viewable.Viewer):
     """It changes what is in view, and no setting, so it tries no new configuration."""
 
-    def __init__(self, bench: TaskBench) -> None:
+    def __init__(self, state: TaskState) -> None:
         super().__init__()
-        self._bench = bench
+        self._state = state
         self._playing: object = None
         self._buttons = Html(
-            bench.page, actions={"play": self._play, "step": self._step}, kind="inline"
+            state.page, actions={"play": self._play, "step": self._step}, kind="inline"
         )
         help = "How many updates each line has made on the support points."
         self._slider = Slider(title="Updates", help=help, **look())
-        self._show = on_entry(bench.page, self._slider, self._slide)
-        bench.param.watch(lambda *_: self._follow(), ["ran", "wanted_updates"])
-        bench.page.param.watch(lambda event: self._stop(), "visited")
+        self._show = on_entry(state.page, self._slider, self._slide)
+        state.param.watch(lambda *_: self._follow(), ["ran", "wanted_updates"])
+        state.page.param.watch(lambda event: self._stop(), "visited")
         self._layout = box("budget", self._buttons, self._slider)
         self._follow()
 
@@ -36,8 +36,8 @@ class Budget(pn.viewable.Viewer):
         return self._layout
 
     def _follow(self) -> None:
-        self._slider.stops = [str(budget) for budget in self._bench.settings.budgets]
-        self._show(str(self._bench.updates))
+        self._slider.stops = [str(budget) for budget in self._state.settings.budgets]
+        self._show(str(self._state.updates))
         label, kind = ("Pause", "primary pause") if self._playing else ("Play", "primary play")
         self._buttons.text = markup.row(
             markup.button(label, "play", kind=kind), markup.button("Step", "step")
@@ -47,18 +47,18 @@ class Budget(pn.viewable.Viewer):
         self._playing = None
         if text.strip() not in self._slider.stops:
             self._follow()
-            budgets = as_text(self._bench.settings.budgets)
+            budgets = as_text(self._state.settings.budgets)
             raise InputError(
                 f"Updates must be one of the budgets: {budgets}. More settings has them."
             )
-        self._bench.look(wanted_updates=int(text))
+        self._state.look(wanted_updates=int(text))
 
     def _later_budgets(self) -> list[int]:
-        return [budget for budget in self._bench.settings.budgets if budget > self._bench.updates]
+        return [budget for budget in self._state.settings.budgets if budget > self._state.updates]
 
     def _step(self, _: str) -> None:
         self._stop()
-        self._bench.look(wanted_updates=[*self._later_budgets(), 0][0])
+        self._state.look(wanted_updates=[*self._later_budgets(), 0][0])
 
     def _stop(self) -> None:
         self._playing = None
@@ -73,8 +73,8 @@ class Budget(pn.viewable.Viewer):
     def _advance(self, playing: object, updates: int) -> None:
         if playing is not self._playing:
             return
-        self._bench.look(wanted_updates=updates)
+        self._state.look(wanted_updates=updates)
         if later := self._later_budgets():
-            self._bench.page.later(lambda: self._advance(playing, later[0]), _PLAY_SECONDS)
+            self._state.page.later(lambda: self._advance(playing, later[0]), _PLAY_SECONDS)
         else:
             self._stop()

@@ -6,7 +6,7 @@ import panel as pn
 
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.base.tables.table import select
-from adaptation_studio.state.curves import TaskBench
+from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.results import Exports
 from adaptation_studio.views.components.widgets import Html, box, look
@@ -18,20 +18,20 @@ _LEAD = (
 )
 
 
-class Comparison(pn.viewable.Viewer):
+class PinnedRuns(pn.viewable.Viewer):
     """The stacked table, for the task and the budget in view. Its export has every row."""
 
-    def __init__(self, bench: TaskBench) -> None:
+    def __init__(self, state: TaskState) -> None:
         super().__init__()
-        self._bench, page = bench, bench.page
+        self._state, page = state, state.page
         self._label = pn.widgets.TextInput(label="Label (optional)", max_length=60, **look("short"))
         buttons = markup.row(
             markup.button("Pin this run", "pin", kind="primary"),
             markup.button("Clear pins", "clear"),
         )
-        actions = {"pin": self._pin, "clear": lambda _: bench.clear_pins()}
+        actions = {"pin": self._pin, "clear": lambda _: state.clear_pins()}
         self._table, self._exports = Html(page), Exports(page, "of the comparison")
-        bench.param.watch(lambda *_: self._draw(), ["comparison", "wanted", "wanted_updates"])
+        state.param.watch(lambda *_: self._draw(), ["comparison", "wanted", "wanted_updates"])
         self._layout = box(
             "stack",
             Html(page, markup.paragraphs(_LEAD, "lead")),
@@ -44,19 +44,19 @@ class Comparison(pn.viewable.Viewer):
         return self._layout
 
     def _pin(self, _: str) -> None:
-        self._bench.pin(self._label.value_input.strip())
+        self._state.pin(self._label.value_input.strip())
         self._label.param.update(value="", value_input="")
 
     def _draw(self) -> None:
-        outcome, task = self._bench.comparison, self._bench.task
-        self._exports.show(outcome)
-        if outcome is None or task is None:
+        result, task = self._state.comparison, self._state.task
+        self._exports.show(result)
+        if result is None or task is None:
             self._table.text = ""
             return
-        rows = outcome.table.where(task=task.name, updates=self._bench.updates)
+        rows = result.table.where(task=task.name, updates=self._state.updates)
         wanted = [
             "label",
-            *outcome.request.settings.declared(),
+            *result.request.settings.declared(),
             "task",
             "initialization",
             "updates",
@@ -68,5 +68,5 @@ class Comparison(pn.viewable.Viewer):
             "config_id",
         ]
         shown = select(rows, *(name for name in wanted if name in rows.columns))
-        own = [note for note in outcome.notices if "compar" in note]
+        own = [note for note in result.notices if "compar" in note]
         self._table.text = table_html(shown, "Pinned runs", headers=_HEADERS) + markup.notes(own)

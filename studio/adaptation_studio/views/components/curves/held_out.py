@@ -7,7 +7,7 @@ from typing import Any
 import panel as pn
 
 from adaptation_core.base.wording import plural
-from adaptation_studio.state.curves import TaskBench
+from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html
 
@@ -22,40 +22,40 @@ _LEAD = (
 class HeldOut(pn.viewable.Viewer):
     """`shown` is called when a task has come into view."""
 
-    def __init__(self, bench: TaskBench, shown: Callable[[], None]) -> None:
+    def __init__(self, state: TaskState, shown: Callable[[], None]) -> None:
         super().__init__()
-        self._bench, self._shown = bench, shown
+        self._state, self._shown = state, shown
         actions = {
             "open": self._open,
             "show": self._show,
-            "open-all": lambda _: bench.open((), shown),
+            "open-all": lambda _: state.open((), shown),
         }
-        self._html = Html(bench.page, actions=actions, kind="section")
-        bench.param.watch(lambda *_: self._draw(), ["ran", "wanted"])
+        self._html = Html(state.page, actions=actions, kind="section")
+        state.param.watch(lambda *_: self._draw(), ["ran", "wanted"])
 
     def __panel__(self) -> Any:
         return self._html
 
     def _open(self, name: str) -> None:
-        self._bench.open([name], lambda: self._show(name))
+        self._state.open([name], lambda: self._show(name))
 
     def _show(self, name: str) -> None:
-        self._bench.look(wanted=name)
+        self._state.look(wanted=name)
         self._shown()
 
     def _draw(self) -> None:
-        bench = self._bench
-        statuses = bench.statuses() if bench.outcome else None
+        state = self._state
+        statuses = state.statuses() if state.result else None
         tasks = list(statuses.where(split="held-out").rows()) if statuses else []
         if not tasks:
             self._html.text = ""
             return
         cards = tasks[:_MOST_CARDS]
-        cards = [task for task in tasks[_MOST_CARDS:] if task["task"] == bench.wanted] + cards
+        cards = [task for task in tasks[_MOST_CARDS:] if task["task"] == state.wanted] + cards
         text = markup.heading("Held-out tasks", _LEAD)
         text += f'<ul class="cards">{"".join(map(self._card, cards[:_MOST_CARDS]))}</ul>'
         closed = sum(task["evidence"] != "development" for task in tasks)
-        if bench.source.sheet is not None and closed > 1:
+        if state.source.sheet is not None and closed > 1:
             rest = "Pick any other in the list of tasks above. " * (len(tasks) > _MOST_CARDS)
             note = f"{rest}A study in the Evidence tab can test all the sealed ones at once."
             text += markup.row(
@@ -71,10 +71,10 @@ class HeldOut(pn.viewable.Viewer):
             action = markup.button(f"Show {name}", "show", name, key=name)
         else:
             words = COST
-            if task["fingerprint"] in self._bench.page.ledger.opened_elsewhere:
+            if task["fingerprint"] in self._state.page.ledger.opened_elsewhere:
                 words = f"Already opened on this device, in another notebook. {COST}"
             action = markup.button(f"Open {name}", "open", name, "primary", key=name)
-        marked = " wanted" * (name == self._bench.wanted)
+        marked = " wanted" * (name == self._state.wanted)
         return (
             f'<li class="task {task["evidence"]}{marked}"><h3>{escape(name)}</h3>'
             f'<p class="small">{markup.badge(task["evidence"])} {task["family"]}, '

@@ -6,8 +6,8 @@ from typing import Any
 from adaptation_core.base.tables.markup import readable, scrolling, table_html
 from adaptation_core.base.tables.table import from_rows, select
 from adaptation_core.base.wording import plural
-from adaptation_core.evidence.result import Outcome
-from adaptation_core.learning.metalearners import LEARNERS
+from adaptation_core.evidence.result import Result
+from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_studio.views.components import markup
 
 _COST_HEADERS = {
@@ -18,10 +18,10 @@ _COST_HEADERS = {
 }
 
 
-def curve_table(outcome: Outcome, task: str, updates: int) -> str:
+def curve_table(result: Result, task: str, updates: int) -> str:
     """A row for each budget, the zero-update row first, and each start's error and its change."""
-    rows, names = outcome.table.where(task=task), outcome.request.settings.initializations
-    has_units = getattr(outcome.request.settings, "scale", "none") != "none"
+    rows, names = result.table.where(task=task), result.request.settings.initializations
+    has_units = result.request.settings.is_scaled
     parts = ["Scaled error", "Change", "In your units"] if has_units else ["Error", "Change"]
     head = (
         '<tr><th scope="col" rowspan="2" class="number">Updates</th>'
@@ -36,7 +36,7 @@ def curve_table(outcome: Outcome, task: str, updates: int) -> str:
         + "</tr>"
     )
     body = ""
-    for budget in outcome.request.settings.budgets:
+    for budget in result.request.settings.budgets:
         starts = list(rows.where(updates=budget).rows())
         cells = [cell for start in starts for cell in _cells(start)[: len(parts)]]
         cells += [readable(starts[0][key]) for key in ("measurements", "support_row_uses")]
@@ -47,7 +47,7 @@ def curve_table(outcome: Outcome, task: str, updates: int) -> str:
             + "</tr>"
         )
     evidence = rows["evidence"][0]
-    alike = outcome.table.where(evidence=evidence)["clipped"]
+    alike = result.table.where(evidence=evidence)["clipped"]
     clipped = f"Over all {evidence} tasks: {alike.sum():,} of {len(alike):,} values clipped"
     lead = "Read the first row first: it is the head start, before the task has taught anything."
     return (
@@ -65,18 +65,18 @@ def _cells(start: Mapping[str, Any]) -> list[str]:
     return ["▲ " * start["clipped"] + error, change, readable(start["query_mse_original"])]
 
 
-def cost_tables(outcome: Outcome, task: str) -> str:
+def cost_tables(result: Result, task: str) -> str:
     """What each start cost to learn, and when this task's savings would repay it."""
-    costs = select(outcome.tables["costs"], *_COST_HEADERS)
+    costs = select(result.tables["costs"], *_COST_HEADERS)
     targets = [
         {
             "Start": row["initialization"],
             "Reaches the target": _reached(row),
             "Repays its learning": _repaid(row),
         }
-        for row in outcome.tables["targets"].where(task=task).rows()
+        for row in result.tables["targets"].where(task=task).rows()
     ]
-    queries = plural(int(outcome.table.where(task=task)["query_row_uses"][0]), "query row")
+    queries = plural(int(result.table.where(task=task)["query_row_uses"][0]), "query row")
     lead = (
         "A measurement is taken once, and a row use is each time that a computation reads one. "
         f"Learning a start is paid once, before any new task. Each evaluation here reads {queries}."
@@ -108,7 +108,7 @@ def terms(names: list[str]) -> str:
     """The words of the plots, explained."""
     return markup.definitions(
         [
-            *((name, f"{LEARNERS[name].meaning}.") for name in names),
+            *((name, f"{META_LEARNERS[name].meaning}.") for name in names),
             ("support", "is the few points that a line may learn from."),
             ("update", "is one small move of the line toward the support."),
             ("query", "points only check the line: the error is its mean squared miss (MSE)."),

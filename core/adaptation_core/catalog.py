@@ -1,0 +1,26 @@
+"""Every experiment, by the name that bundles and the ledger store. Each is imported when used."""
+
+import importlib
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import quote, suggest
+from adaptation_core.experiments.experiment import Experiment
+
+_HOMES = {
+    "curves": "experiments.curves.experiment:LESSON_CURVES",
+    "calibration": "experiments.curves.experiment:FILE_CURVES",
+    "family-study": "studies.experiments:FAMILY_STUDY",
+    "file-study": "studies.experiments:FILE_STUDY",
+    "phase": "experiments.drift.phase.experiment:PHASE",
+    "trajectory": "experiments.drift.trajectory.experiment:TRAJECTORY",
+    "stream": "experiments.stream.experiment:STREAM",
+    "deep": "experiments.deep_linear.experiment:DEEP",
+}
+
+
+def find_experiment(name: str) -> Experiment:
+    """The experiment of that name."""
+    if name not in _HOMES:
+        raise InputError(f"Unknown experiment {quote(name)}. {suggest(name, list(_HOMES))}")
+    module, attribute = _HOMES[name].split(":")
+    return getattr(importlib.import_module(f"adaptation_core.{module}"), attribute)

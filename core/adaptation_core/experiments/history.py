@@ -1,0 +1,28 @@
+"""What an experiment may read of the ledger, when it reviews a run."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+Event = dict[str, Any]
+"""One line of the ledger, parsed. docs/formats.md has the fields of each type."""
+
+
+@dataclass
+class StudyRecord:
+    """A study's events. It has more than one start only if an imported ledger ran it too."""
+
+    declared: Event
+    starts: list[Event] = field(default_factory=list)
+    finished: Event | None = None
+    doubts: list[str] = field(default_factory=list)
+
+
+class History(Protocol):
+    """The choices by the fingerprint of the task that they preceded, and the studies by name."""
+
+    choices: dict[str, Event]
+    studies: dict[str, StudyRecord]
+
+    @property
+    def can_vouch(self) -> bool:
+        """Whether the history is complete, so that a task that it does not list is sealed."""

@@ -1,0 +1,50 @@
+"""A study's chart."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from adaptation_core.base.tables.table import Table, select
+from adaptation_core.base.wording import format_number, plural
+from adaptation_core.charts.chart import GREY, INK, Axis, Band, Chart, Line, Mark, Points, Style
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.studies.plans import StudyPlan
+
+
+def difference_charts(request: Request[StudyPlan], tables: Mapping[str, Table]) -> list[Chart]:
+    """Every task's paired difference, in order, with the mean and its interval."""
+    settings, primary = request.settings, next(tables["summary"].rows())
+    table = tables["differences"]
+    order = np.argsort(table["difference"], kind="stable")
+    values, names = table["difference"][order], table["task"][order]
+    rank, ends = np.arange(1, len(values) + 1), [0, len(values) + 1]
+    mean, low, high = (primary[key] for key in ("mean_difference", "interval_low", "interval_high"))
+    marks: list[Mark] = [
+        Band(ends, [low] * 2, [high] * 2, Style(INK), "95% interval"),
+        Line(ends, [0, 0], Style(GREY, "dashed"), width=1),
+        Line(ends, [mean] * 2, Style(INK), "mean difference", 1.5),
+    ]
+    for name, side in ((settings.first, values <= 0), (settings.second, values > 0)):
+        tips = [
+            f"{task}: {format_number(v)}" for task, v in zip(names[side], values[side], strict=True)
+        ]
+        size = 7 if len(values) <= 100 else 3
+        label = f"{name} is better"
+        marks.append(
+            Points(rank[side], values[side], META_LEARNERS[name].style, label, size, tips=tips)
+        )
+    extent = np.array([0, low, high, *values])
+    bottom, top = np.nanmin(extent), np.nanmax(extent)
+    pad = 0.06 * (top - bottom) or 1.0
+    return [
+        Chart(
+            f"Each task's difference after {plural(settings.budget, 'update')}",
+            Axis("Tasks, in order of their difference", ends[0], ends[1]),
+            Axis(f"Error: {settings.first} − {settings.second}", bottom - pad, top + pad),
+            marks,
+            f"Below zero, {settings.first} did better. It won on {primary['wins']:,} and lost on "
+            f"{primary['losses']:,} of {plural(primary['units'], primary['unit'])}.",
+            select(table, "task", "first_mse", "second_mse", "difference"),
+        )
+    ]

@@ -1,0 +1,1 @@
+"""The two designs of a study: tasks drawn from a family, and a file's sealed tasks."""

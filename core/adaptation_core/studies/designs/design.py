@@ -1,0 +1,59 @@
+"""The interface of a study's design, which says where its tasks and its repeats come from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from adaptation_core.base.settings import S, Settings
+from adaptation_core.base.steps import Steps
+from adaptation_core.datasets.loaders import Source
+from adaptation_core.datasets.readers.columns import Columns
+from adaptation_core.datasets.readers.sheet import Sheet
+from adaptation_core.datasets.tasks import Dataset, Task, TaskRows
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.history import Event
+
+ReadSheet = Callable[[Columns], Sheet] | None
+"""Reads the user's file with the options that a study was declared with, if one was given."""
+
+
+class Declaration(NamedTuple):
+    """A plan's data, its tasks in words, and the fields from which the ledger can rebuild it."""
+
+    data: Dataset
+    description: str
+    recorded: dict[str, object]
+
+
+class Design(Protocol[S]):
+    """What differs between kinds of study. `scope` is what a confirmatory claim is about."""
+
+    plan: type[S]
+    scope: str
+
+    def declare(self, plan: S, source: Source) -> Steps[Declaration]:
+        """Settle which tasks the plan is about. It records nothing."""
+
+    def reload(self, plan: S, declared: Event, read_sheet: ReadSheet) -> Dataset:
+        """The data of a declared study, from its event."""
+
+    def size(self, request: Request[S]) -> tuple[int, int]:
+        """How many tasks it tests, and how many rows they have. It needs no seed."""
+
+    def tasks(self, request: Request[S]) -> list[Task]:
+        """The held-out tasks that it tests."""
+
+    def repeats(self, plan: S, tasks: Sequence[Task]) -> Iterator[TaskRows]:
+        """The tasks' rows for each repeat."""
+
+    def notices(self, plan: S) -> list[str]:
+        """What a reader should know about how the repeats were drawn."""
+
+    def overlap(self, ours: Event, theirs: Event) -> bool:
+        """Whether two declared studies of this design may be about the same tasks."""
+
+
+def random_stream(plan: Settings, stream: int) -> np.random.RandomState:
+    """Random numbers from a seeded plan. NumPy never changes a RandomState's, so studies replay."""
+    return np.random.RandomState(np.array([plan.study_seed, stream], dtype=np.uint32))

@@ -1,0 +1,83 @@
+"""Studies of a file: its tasks that are still sealed, with a fresh support for each repeat."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.steps import Steps
+from adaptation_core.base.wording import plural
+from adaptation_core.datasets.loaders import FILE_TASKS, Source
+from adaptation_core.datasets.measured import tasks_from_sheet
+from adaptation_core.datasets.readers.columns import Columns
+from adaptation_core.datasets.tasks import Dataset, Task, TaskRows, join_rows
+from adaptation_core.evidence.exposure import Admission
+from adaptation_core.evidence.gate import READ
+from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.history import Event
+from adaptation_core.studies.designs.design import Declaration, ReadSheet, random_stream
+from adaptation_core.studies.plans import FilePlan
+
+
+class FileDesign:
+    """The `Design` whose data stays in the user's file. The ledger keeps the fingerprints."""
+
+    plan, scope = FilePlan, "tasks like this file's sealed ones"
+
+    def declare(self, plan: FilePlan, source: Source) -> Steps[Declaration]:
+        data = FILE_TASKS.load(source, plan)
+        plan.scale_of(data)  # Refuses now what cannot be scaled.
+        admission = Admission((yield READ))
+        admission.admit(data, "", ())
+        sealed = [task.fingerprint for task in data if admission.evidence(task) == "sealed"]
+        if not sealed:
+            raise InputError(
+                "This file has no task that is still sealed, so there is none to study."
+            )
+        words = f"{plural(len(sealed), 'sealed task')} of a file"
+        recorded: dict[str, object] = {"tasks": sealed, "columns": asdict(source.columns)}
+        return Declaration(_only(data, set(sealed)), words, recorded)
+
+    def reload(self, plan: FilePlan, declared: Event, read_sheet: ReadSheet) -> Dataset:
+        if read_sheet is None:
+            raise InputError(
+                f"{declared['study']} is about a file's tasks, and the ledger holds no "
+                "measurements. Give that file again (--data FILE, or the Your data tab)."
+            )
+        columns = Columns(**declared["columns"])
+        return _only(tasks_from_sheet(read_sheet(columns), columns, plan), set(declared["tasks"]))
+
+    def size(self, request: Request[FilePlan]) -> tuple[int, int]:
+        rows = [len(task.x) for task in self.tasks(request)]
+        return len(rows), sum(rows)
+
+    def tasks(self, request: Request[FilePlan]) -> list[Task]:
+        return [task for task in request.data if task.split == "held-out"]
+
+    def repeats(self, plan: FilePlan, tasks: Sequence[Task]) -> Iterator[TaskRows]:
+        """A single repeat keeps the support that the frozen rule chose."""
+        rows = join_rows(tasks)
+        if plan.repeats == 1:
+            yield rows
+            return
+        # Sorted rows, and a stream for each fingerprint: no renaming or reordering draws anew.
+        x, y = np.concatenate([np.stack([t.x, t.y])[:, np.lexsort((t.y, t.x))] for t in tasks], 1)
+        streams = [random_stream(plan, int(task.fingerprint[-8:], 16)) for task in tasks]
+        roles = [np.sort(np.asarray(task.is_support)) for task in tasks]
+        for _ in range(plan.repeats):
+            drawn = [stream.permutation(role) for stream, role in zip(streams, roles, strict=True)]
+            yield TaskRows(x, y, np.concatenate(drawn), rows.counts)
+
+    def notices(self, plan: FilePlan) -> list[str]:
+        if plan.repeats == 1:
+            return []
+        return ["In place of the support rule, each repeat drew its support at random."]
+
+    def overlap(self, ours: Event, theirs: Event) -> bool:
+        return not set(ours["tasks"]).isdisjoint(theirs["tasks"])
+
+
+def _only(data: Dataset, held_out: set[str]) -> Dataset:
+    kept = tuple(task for task in data if task.split == "train" or task.fingerprint in held_out)
+    return replace(data, tasks=kept)
