@@ -156,12 +156,13 @@ def file_source(data: File | None, columns: Values) -> Source:
                 f"The option {next(iter(given))} describes a data file, and none was given."
             )
         return Source()
-    return Source(sheet=read_sheet(read_file(Path(data))), columns=Columns(**given))
+    options = Columns(**given)
+    return Source(sheet=read_sheet(read_file(data), options.encoding), columns=options)
 
 
 def sheet_reader(data: File | None) -> ReadSheet:
     """Reads a study's file, once the ledger has said with which options."""
-    return None if data is None else lambda columns: read_sheet(read_file(data))
+    return None if data is None else lambda columns: read_sheet(read_file(data), columns.encoding)
 
 
 def _curves_request(settings: Values, data: File | None, columns: Values) -> Request:

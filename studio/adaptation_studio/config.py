@@ -6,7 +6,7 @@ import tomllib
 from typing import Any
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.files import is_utf16
+from adaptation_core.base.text import decode
 from adaptation_core.base.wording import quote
 
 FORMAT = 1
@@ -20,11 +20,7 @@ def parse_config(content: bytes, what: str) -> dict[str, Any]:
     """The file's keys, less its optional `format`. `what` names the file in messages."""
     if len(content) > MAX_CONFIG_BYTES:
         raise InputError(f"{what} is larger than the limit of 1 MB.")
-    try:
-        text = content.decode("utf-16" if is_utf16(content) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = decode(content, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
     if text.lstrip().startswith("```"):
         raise InputError(f"{what} starts with a Markdown fence. Remove the lines of ```.")
     # Pasting from a web page leaves no-break spaces before a key and around its sign.

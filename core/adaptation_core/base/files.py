@@ -22,11 +22,6 @@ def read_within(path: Path, limit: int) -> bytes:
     return content
 
 
-def is_utf16(content: bytes) -> bool:
-    """Whether text begins with UTF-16's byte order mark, as Windows tools often save it."""
-    return content[:2] in (b"\xff\xfe", b"\xfe\xff")
-
-
 def check_writable(path: Path) -> None:
     """Refuse a path that cannot be written, before a task is spent on what would go there."""
     try:

@@ -17,7 +17,8 @@ STAMP = "source-id.txt"
 def digest(*values: Any) -> str:
     """SHA-256, in hex, of nested text, numbers, lists, dictionaries and arrays.
 
-    Numbers count as little-endian 64-bit floats with -0 as 0, and keys count in any order.
+    Numbers count as little-endian 64-bit floats with -0 as 0, and keys count in any order. An
+    array's shape counts too; a vector's is its length, which its bytes already give.
 
     >>> digest({"a": 1, "b": -0.0}) == digest({"b": 0, "a": 1.0})
     True
@@ -30,6 +31,8 @@ def _encode(value: Any) -> bytes:
         tag, body = b"t", value.encode("utf-8", "surrogatepass")
     elif isinstance(value, np.ndarray):
         tag, body = b"a", np.add(value, 0.0, dtype=np.float64).astype("<f8", copy=False).tobytes()
+        if value.ndim != 1:
+            tag, body = b"s", _encode(value.shape) + body
     elif isinstance(value, (list, tuple)):
         tag, body = b"l", b"".join(map(_encode, value))
     elif isinstance(value, Mapping):

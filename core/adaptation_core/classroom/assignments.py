@@ -26,7 +26,8 @@ class Assignment(NamedTuple):
 
     def values(self) -> dict[str, Any]:
         """The assignment as a bundle carries it."""
-        return {"name": self.name, "questions": list(self.questions), **self.family.values()}
+        family = self.family.identifying_values()
+        return {"name": self.name, "questions": list(self.questions), **family}
 
     @property
     def identifier(self) -> str:
@@ -42,7 +43,7 @@ def assignment_from(values: dict[str, Any]) -> Assignment:
         raise InputError("name must be given, as text.")
     if not isinstance(questions, list) or not all(isinstance(one, str) for one in questions):
         raise InputError("questions must be a list of texts.")
-    family = Family(**rest)
+    family = Family.restore(rest)
     if family.tasks > MOST_TASKS:
         raise InputError(f"tasks must be at most {MOST_TASKS}, not {family.tasks:,}.")
     return Assignment(name.strip(), tuple(questions), family)
@@ -102,7 +103,7 @@ def frozen_settings(ledger: Ledger, assignment: Assignment) -> dict[str, Any] | 
     begun = [event for event in ledger.others["student"] if event["assignment"] == assignment.name]
     for event in reversed(ledger.others["freeze"] if begun else []):
         if event["experiment"] == LESSON_CURVES.name and event["number"] > begun[-1]["number"]:
-            return event["settings"]
+            return LESSON_CURVES.settings.legacy_values() | event["settings"]
     return None
 
 

@@ -15,6 +15,7 @@ Split = Literal["train", "held-out"]
 Evidence = Literal["training", "sealed", "development", "unknown"]
 Coefficients = tuple[float, float, float]
 
+COEFFICIENTS = ("slope", "intercept", "curvature")
 _NO_ROWS = np.empty(0)
 _VISIBLE = ("training", "development")
 

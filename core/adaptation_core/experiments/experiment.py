@@ -51,7 +51,7 @@ class Request(Generic[S]):
     @cached_property
     def config_id(self) -> str:
         """The identifier of the experiment, the settings and the data."""
-        values = self.settings.values()
+        values = self.settings.identifying_values()
         return identifiers.config_id(self.experiment.name, values, self.data.fingerprint)
 
 

@@ -31,7 +31,7 @@ def stored_bytes(run: Run) -> bytes:
 def stored_run(experiment: Experiment, content: bytes) -> Run:
     """The inverse of `stored_bytes`."""
     stored = json.loads(content)
-    settings = experiment.settings(**stored["settings"])
+    settings = experiment.settings.restore(stored["settings"])
     tables = {
         name: Table(
             {

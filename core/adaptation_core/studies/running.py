@@ -113,7 +113,7 @@ def _choose(ledger: Ledger, name: str, may_start: bool) -> str:
 def _planned(declared: Event, read_sheet: ReadSheet) -> Request:
     experiment = {one.name: one for one in (FAMILY_STUDY, FILE_STUDY)}[declared["experiment"]]
     design = DESIGNS[experiment.name]
-    plan = design.plan(**declared["plan"])
+    plan = design.plan.restore(declared["plan"])
     return Request(experiment, plan, design.reload(plan, declared, read_sheet))
 
 

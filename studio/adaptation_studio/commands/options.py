@@ -41,6 +41,7 @@ READING = (
     click.option(
         "--dates", type=click.Choice(["day-first", "month-first"]), help="The date order."
     ),
+    click.option("--encoding", metavar="NAME", help="A text file's encoding, if it is misread."),
 )
 FILE = click.option("--data", metavar="FILE", help="Your own tasks: CSV, TSV or xlsx.")
 COURSE = click.option("--course", metavar="FILE", help="An instructor's course file.")

@@ -30,7 +30,8 @@ class Columns:
     """The header of each column. "" means the column of that very name, if there is one.
 
     `missing` holds the file's own markers for a missing value, such as "-200". `ignore` holds
-    the purposes that no column is to serve just because it has their name.
+    the purposes that no column is to serve just because it has their name. `encoding` overrules
+    the one that is detected in a text file.
     """
 
     task: str = ""
@@ -44,9 +45,11 @@ class Columns:
     decimal: DecimalMark = "auto"
     dates: DateOrder = "auto"
     ignore: tuple[Purpose, ...] = ()
+    encoding: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "missing", tuple(map(str.strip, _texts(self.missing))))
+        object.__setattr__(self, "encoding", str(self.encoding or "").strip())
         for key, choices in ("decimal", get_args(DecimalMark)), ("dates", get_args(DateOrder)):
             if (value := getattr(self, key)) not in choices:
                 raise InputError(f"{key} must be one of {', '.join(choices)}, not {quote(value)}.")

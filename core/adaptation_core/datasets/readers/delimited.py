@@ -1,6 +1,5 @@
-"""Text files: their encoding, their separator and their quotes."""
+"""Text files: their separator and their quotes."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,6 +8,7 @@ from itertools import islice
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.steps import Steps
+from adaptation_core.base.text import decode, detect_encoding
 from adaptation_core.datasets.readers.cells import looks_numeric
 from adaptation_core.datasets.readers.header import SAMPLE_ROWS
 from adaptation_core.datasets.readers.limits import MAX_LINES, check_rows
@@ -16,22 +16,17 @@ from adaptation_core.datasets.readers.sheet import BETWEEN, Sheet, build_sheet
 
 # In order of preference: a file of semicolons may well hold commas, and seldom the reverse.
 _SEPARATORS = "\t;,|"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _SAMPLE_CHARACTERS = 2**15
 _LONGEST_LINE = 2**16
+_NOT_UTF8 = "The file is not UTF-8, so it was read as Windows-1252."
 _NOT_TEXT = "The file is neither text nor an xlsx workbook. Save it as CSV (UTF-8) or xlsx."
 
 
-def read_delimited(content: bytes) -> Steps[Sheet]:
-    """The table in a CSV or TSV file."""
-    encoding = _encoding(content)
-    content = _as_utf8(content, encoding).rstrip(b"\x1a")
+def read_delimited(content: bytes, encoding: str) -> Steps[Sheet]:
+    """The table in a CSV or TSV file. With no `encoding`, that is detected."""
+    used = encoding or detect_encoding(content)
+    # As UTF-8 it takes a quarter of the memory that a StringIO would.
+    content = decode(content, used).rstrip("\x1a").encode(errors="replace")
     if (control := max(content.find(b"\0"), content.find(b"\x01"))) >= 0:
         line = content.count(b"\n", 0, control) + 1
         raise InputError(f"Line {line:,} has a control character. {_NOT_TEXT}")
@@ -39,7 +34,7 @@ def read_delimited(content: bytes) -> Steps[Sheet]:
     check_rows(lines, MAX_LINES)
     _check_line_lengths(content)
     separator = max(_SEPARATORS, key=lambda candidate: _merit(content, candidate))
-    notices = ["The file is not UTF-8, so it was read as Windows-1252."] * (encoding == "cp1252")
+    notices = [_NOT_UTF8] if used == "cp1252" and not encoding else []
     rows = _rows(content, separator)
     try:
         sheet = yield from build_sheet(rows, lines, separator, notices)
@@ -51,29 +46,6 @@ def read_delimited(content: bytes) -> Steps[Sheet]:
     if b'"' in content:
         _check_quotes(sheet)
     return sheet
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    head = content[:2000]
-    for encoding, high_bytes in ("utf-16-le", head[1::2]), ("utf-16-be", head[::2]):
-        if high_bytes.count(0) > len(high_bytes) / 2:
-            return encoding
-    try:
-        if not content.isascii():
-            content.decode("utf-8")
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
-
-
-def _as_utf8(content: bytes, encoding: str) -> bytes:
-    try:
-        return content if encoding == "utf-8" else content.decode(encoding).encode()
-    except UnicodeError:
-        raise InputError(_NOT_TEXT) from None
 
 
 def _check_line_lengths(content: bytes) -> None:

@@ -24,17 +24,17 @@ _OTHER_FORMATS = {
 }
 
 
-def read_sheet(content: bytes) -> Sheet:
-    """The table in a CSV, TSV or xlsx file.
+def read_sheet(content: bytes, encoding: str = "") -> Sheet:
+    """The table in a CSV, TSV or xlsx file. `encoding` overrules the one detected in text.
 
     >>> sheet = read_sheet(b"Site 4\\n\\ntask;x;y\\n007;1,5;2\\n")
     >>> sheet.headers, len(sheet)
     (['task', 'x', 'y'], 1)
     """
-    return finish(read_sheet_in_steps(content))
+    return finish(read_sheet_in_steps(content, encoding))
 
 
-def read_sheet_in_steps(content: bytes) -> Steps[Sheet]:
+def read_sheet_in_steps(content: bytes, encoding: str = "") -> Steps[Sheet]:
     """`read_sheet` in steps, for a page that shows progress and can cancel."""
     check_bytes(len(content))
     if content.startswith(b"PK\x03\x04"):
@@ -44,7 +44,7 @@ def read_sheet_in_steps(content: bytes) -> Steps[Sheet]:
     for start, name in _OTHER_FORMATS.items():
         if content.startswith(start):
             raise InputError(f"The file is {name}. Save its table as CSV or xlsx.")
-    return (yield from read_delimited(content))
+    return (yield from read_delimited(content, encoding))
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

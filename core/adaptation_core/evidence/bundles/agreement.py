@@ -29,9 +29,10 @@ def compare(bundle: Bundle, runs: Sequence[Run]) -> Result:
     """The runs' result, if the bundle agrees with it. Raises `MismatchError` at a difference."""
     with as_mismatch(LEDGER):
         result = assemble(runs, bundle.ledger)
+    result = replace(result, tables=bundle.in_its_format(result.tables))
     stored = {name: _agreed(bundle, result, name) for name in result.tables}
-    contents: dict[str, Table | bytes] = {f"{name}.csv": table for name, table in stored.items()}
-    contents |= check_history(bundle, [run.request for run in runs])
+    tables = stored | check_history(bundle, [run.request for run in runs])
+    contents: dict[str, Table | bytes] = {f"{name}.csv": table for name, table in tables.items()}
     contents |= dict.fromkeys((MANIFEST, VERSIONS, REPORT, LEDGER), b"")
     for path in sorted(set(bundle.files).symmetric_difference([*contents, DESCRIPTOR])):
         raise MismatchError(f"{path} was added" if path in bundle.files else f"{path} is missing")

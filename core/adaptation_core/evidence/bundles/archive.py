@@ -16,9 +16,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.files import is_utf16
 from adaptation_core.base.tables.table import Table
 from adaptation_core.base.tables.tidy import column_type
+from adaptation_core.base.text import decode
 
 MAX_BUNDLE_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 400_000_000
@@ -122,9 +122,7 @@ def _is_too_large_to_parse(member: zipfile.ZipInfo) -> bool:
 
 
 def _from_text(content: bytes) -> bytes:
-    _, begin, rest = content.decode(
-        "utf-16" if is_utf16(content) else "utf-8", "replace"
-    ).partition(_BEGIN)
+    _, begin, rest = decode(content, errors="replace").partition(_BEGIN)
     body, end, _ = rest.partition(_END)
     if not begin:
         raise InputError("This is not a bundle: it is neither a zip nor a bundle's text.")

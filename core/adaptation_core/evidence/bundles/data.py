@@ -10,55 +10,39 @@ from adaptation_core.base.settings import Settings
 from adaptation_core.base.tables.table import Table, from_rows, stack
 from adaptation_core.base.tables.tidy import TextColumns, unguard
 from adaptation_core.datasets.loaders import Loader, StoredTask
-from adaptation_core.datasets.tasks import Dataset, Evidence, Task
+from adaptation_core.datasets.tasks import COEFFICIENTS, Dataset, Evidence, Task
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger.ledger import Ledger
 
-_COEFFICIENTS = ("slope", "intercept", "curvature")
+_ROLES = np.array(["query", "support"], dtype=object)
 
 
-def task_table(datasets: Sequence[Dataset], ledger: Ledger) -> Table:
-    """One row for each task. `included` says whether the bundle has its content."""
-    admission = Admission(ledger)
-    return from_rows(
-        [
-            {
-                "dataset": number,
-                "task": task.name,
-                "split": task.split,
-                "evidence": admission.evidence(task),
-                "included": task.is_visible,
-                "fingerprint": task.fingerprint,
-                "arrangement": task.arrangement,
-                "group": task.group,
-                **dict(zip(_COEFFICIENTS, task.coefficients or [np.nan] * 3, strict=True)),
-            }
-            for number, data in enumerate(datasets)
-            for task in data
-        ]
-    )
+def data_tables(datasets: Sequence[Dataset], ledger: Ledger) -> dict[str, Table]:
+    """`data/tasks` and `data/rows`, where there is a task and a measured row to put in them."""
+    admission, tasks, rows = Admission(ledger), [], []
+    for number, data in enumerate(datasets):
+        for task in data:
+            which = {"dataset": number, "task": task.name}
+            tasks.append(which | _task_columns(task, admission.evidence(task)))
+            if task.is_visible and not task.coefficients:
+                place = (
+                    task.period if task.is_support is None else _ROLES[task.is_support.astype(int)]
+                )
+                rows.append(Table(which | {"x": task.x, "y": task.y, "place": place}))
+    tables = {"data/tasks": from_rows(tasks)} if tasks else {}
+    return tables | ({"data/rows": stack(rows)} if rows else {})
 
 
-def row_table(datasets: Sequence[Dataset]) -> Table | None:
-    """Every row of the measured tasks that are included; `place` is its role or its period."""
-    roles = np.array(["query", "support"], dtype=object)
-    tables = [
-        Table(
-            {
-                "dataset": number,
-                "task": task.name,
-                "x": task.x,
-                "y": task.y,
-                "place": task.period
-                if task.is_support is None
-                else roles[task.is_support.astype(int)],
-            }
-        )
-        for number, data in enumerate(datasets)
-        for task in data
-        if task.is_visible and not task.coefficients
-    ]
-    return stack(tables) if tables else None
+def _task_columns(task: Task, evidence: Evidence) -> dict[str, object]:
+    return {
+        "split": task.split,
+        "evidence": evidence,
+        "included": task.is_visible,
+        "fingerprint": task.fingerprint,
+        "arrangement": task.arrangement,
+        "group": task.group,
+        **dict(zip(COEFFICIENTS, task.coefficients or [np.nan] * 3, strict=True)),
+    }
 
 
 class StoredData:
@@ -88,7 +72,7 @@ class StoredData:
         if row["included"] == "False":
             return Task(name, split, row["fingerprint"], row["arrangement"])
         span = [] if row["slope"] else self._spans[row["dataset"], row["task"]]
-        slope, intercept, curvature = (float(row[key] or "nan") for key in _COEFFICIENTS)
+        slope, intercept, curvature = (float(row[key] or "nan") for key in COEFFICIENTS)
         rows = self._x[span], self._y[span], self._places[span]
         stored = StoredTask(
             name, split, unguard(row["group"]), (slope, intercept, curvature), *rows

@@ -6,19 +6,19 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from adaptation_core.base.arrays import Backend
 from adaptation_core.base.steps import Commit, Steps
 from adaptation_core.base.tables.table import Table
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
-from adaptation_core.evidence.bundles.data import row_table, task_table
+from adaptation_core.evidence.bundles.data import data_tables
 from adaptation_core.evidence.bundles.formats import (
-    FORMAT,
     LEDGER,
     MANIFEST,
     REPORT,
-    ROWS,
     TASKS,
     VERSIONS,
+    current_format,
 )
 from adaptation_core.evidence.bundles.report import report_html
 from adaptation_core.evidence.gate import shown_events
@@ -46,38 +46,32 @@ def export_bundle(
     """
     datasets: list[Dataset] = []
     places = [_place(datasets, run.request.data) for run in result.runs]
-    made: dict[str, Any] = {}
+    contents: dict[str, Table | bytes] = {}
+    manifest: dict[str, Any] = {}
 
     def transaction(ledger: Ledger) -> list[str]:
         current = assemble(result.runs, ledger)
-        manifest = _manifest(current, datasets, places, ledger)
+        manifest.update(_manifest(current, datasets, places, ledger))
         if submission:
             manifest["submission"] = submission(ledger)
-        data = {TASKS: task_table(datasets, ledger)} if datasets[0].tasks else {}
+        tables = current.tables | data_tables(datasets, ledger)
         texts = {
             MANIFEST: archive.json_bytes(manifest),
-            VERSIONS: archive.json_bytes(_versions(result)),
+            VERSIONS: archive.json_bytes(_versions(result.request.backend)),
             REPORT: report_html(current, manifest).encode(errors="replace"),
         }
-        content = content_hash(
-            texts | {path: table.to_csv().encode() for path, table in data.items()}
-        )
-        details = {"form": "bundle", "experiment": manifest["experiment"], "content": content}
-        lines = ledger.compose([draft("export", result.config_id, **details)])
-        made.update(result=current, data=data, texts=texts, lines=ledger.lines + lines)
+        tasks = tables["data/tasks"].to_csv() if "data/tasks" in tables else ""
+        details = {"form": "bundle", "experiment": manifest["experiment"]}
+        content = content_hash(texts | {TASKS: tasks.encode()})
+        lines = ledger.compose([draft("export", result.config_id, **details, content=content)])
+        chain = "".join(without_sketches(line) + "\n" for line in ledger.lines + lines)
+        contents.update({f"{name}.csv": table for name, table in tables.items()})
+        contents.update(texts | {LEDGER: chain.encode()})
         return lines
 
     yield Commit(lambda ledger: ledger.compose(_unrecorded(ledger, result)))
     yield Commit(transaction)
-    contents: dict[str, Table | bytes] = {
-        **{f"{name}.csv": table for name, table in made["result"].tables.items()},
-        **made["data"],
-        **made["texts"],
-        LEDGER: "".join(without_sketches(line) + "\n" for line in made["lines"]).encode(),
-    }
-    if rows := row_table(datasets):
-        contents[ROWS] = rows
-    return archive.pack(made["result"].claim, contents)
+    return archive.pack(manifest["claim"], contents)
 
 
 def content_hash(files: Mapping[str, bytes]) -> str:
@@ -110,7 +104,7 @@ def _manifest(
 ) -> dict[str, Any]:
     fingerprints = {task.fingerprint for data in datasets for task in data}
     return {
-        "format": FORMAT,
+        "format": current_format(),
         "experiment": result.request.experiment.name,
         "source_id": result.runs[0].source_id,
         "backend": result.request.backend,
@@ -135,11 +129,8 @@ def _manifest(
     }
 
 
-def _versions(result: Result) -> dict[str, str]:
-    libraries = ["adaptation_core", "numpy", "param"] + ["jax"] * (result.request.backend == "jax")
-    return {
-        "backend": result.request.backend,
-        "python": platform.python_version(),
-        "platform": sys.platform,
-        **{name: sys.modules[name].__version__ for name in libraries if name in sys.modules},
-    }
+def _versions(backend: Backend) -> dict[str, str]:
+    libraries = dict.fromkeys(["adaptation_core", "numpy", "param", backend])
+    loaded = {name: sys.modules[name].__version__ for name in libraries if name in sys.modules}
+    system = {"python": platform.python_version(), "platform": sys.platform}
+    return {"backend": backend, **system, **loaded}

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,16 +13,17 @@ from adaptation_core.base.tables.tidy import TextColumns, read_csv
 from adaptation_core.datasets.readers.limits import MAX_ROWS, MAX_TASKS
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
-from adaptation_core.evidence.bundles.data import StoredData, row_table, task_table
+from adaptation_core.evidence.bundles.data import StoredData, data_tables
 from adaptation_core.evidence.bundles.export import content_hash
 from adaptation_core.evidence.bundles.formats import (
-    FORMAT,
     LEDGER,
     MANIFEST,
     REPORT,
     ROWS,
     TASKS,
     VERSIONS,
+    current_format,
+    in_format,
 )
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger.events import MALFORMED
@@ -68,6 +69,11 @@ class Bundle:
                 self.files[path], MOST_RUNS * MAX_TASKS if path == TASKS else _MOST_ROWS
             )
 
+    def in_its_format(self, tables: Mapping[str, Table]) -> dict[str, Table]:
+        """Tables of this release, less what was added after the bundle's format."""
+        with as_mismatch(MANIFEST):
+            return in_format(self.manifest["format"], self.manifest["experiment"], tables)
+
 
 def open_bundle(content: bytes) -> Bundle:
     """Unpack a bundle. Raises `InputError` for what is none, and leaves faults to the checks."""
@@ -75,7 +81,7 @@ def open_bundle(content: bytes) -> Bundle:
     with contextlib.suppress(ValueError, KeyError, RecursionError):
         manifest = json.loads(files[MANIFEST])
     manifest = manifest if isinstance(manifest, dict) else {}
-    if isinstance(version := manifest.get("format"), int) and version > FORMAT:
+    if isinstance(version := manifest.get("format"), int) and version > current_format():
         raise InputError(f"This bundle has format {version}. Update Adaptation Studio to read it.")
     ledger = Ledger(foreign_lines(files.get(LEDGER, b"")), needs_sketches=False)
     return Bundle(files, manifest, ledger)
@@ -108,7 +114,7 @@ def read_requests(
         if not 1 <= len(manifest["runs"]) <= MOST_RUNS:
             raise InputError(f"it must have 1 to {MOST_RUNS} runs")
         for run in manifest["runs"]:
-            settings = experiment.settings(**run["settings"])
+            settings = experiment.settings.restore(run["settings"])
             about = manifest["datasets"][run["dataset"]]
             with as_mismatch(f"{TASKS} or {ROWS}"):
                 tasks = tuple(
@@ -140,12 +146,10 @@ def check_history(bundle: Bundle, requests: list[Request]) -> dict[str, Table]:
     with as_mismatch(MANIFEST):
         places = [run["dataset"] for run in bundle.manifest["runs"]]
         datasets = [requests[places.index(number)].data for number in range(max(places) + 1)]
-        tables = {TASKS: task_table(datasets, ledger)} if datasets[0].tasks else {}
-        if rows := row_table(datasets):
-            tables[ROWS] = rows
-        for path, table in tables.items():
-            if table.to_csv().encode() != bundle.files[path]:
-                raise MismatchError(f"{path} does not agree with the data and the ledger")
+        tables = bundle.in_its_format(data_tables(datasets, ledger))
+        for name, table in tables.items():
+            if table.to_csv().encode() != bundle.files[f"{name}.csv"]:
+                raise MismatchError(f"{name}.csv does not agree with the data and the ledger")
     return tables
 
 

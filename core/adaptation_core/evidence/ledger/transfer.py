@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 
 from adaptation_core.base.errors import InputError
-from adaptation_core.base.files import is_utf16
+from adaptation_core.base.text import decode
 from adaptation_core.evidence.ledger.events import draft, split_lines
 from adaptation_core.evidence.ledger.ledger import Ledger, TaskIndex, Transaction
 from adaptation_core.experiments.history import Event, StudyRecord
@@ -34,10 +34,10 @@ def read_ledger(content: bytes) -> Ledger:
 
 
 def foreign_lines(content: bytes) -> list[str]:
-    """The lines of a ledger that came from elsewhere. A Windows shell saves one as UTF-16."""
+    """The lines of a ledger that came from elsewhere, in whatever encoding it was saved."""
     if content.count(b"\n") > _MOST_LINES or content.count(b"\r") > _MOST_LINES:
         raise InputError(f"That ledger has more than {_MOST_LINES:,} lines, which is the limit.")
-    return split_lines(content.decode("utf-16" if is_utf16(content) else "utf-8", "replace"))
+    return split_lines(decode(content, errors="replace"))
 
 
 def started_as(ledger: Ledger) -> str:

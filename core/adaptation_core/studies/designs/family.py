@@ -9,13 +9,18 @@ from adaptation_core.base.steps import Steps
 from adaptation_core.base.wording import plural
 from adaptation_core.datasets.lesson import Formula, lesson_tasks
 from adaptation_core.datasets.loaders import Source
-from adaptation_core.datasets.tasks import Dataset, Task, TaskRows, formula_task, join_rows
+from adaptation_core.datasets.tasks import (
+    COEFFICIENTS,
+    Dataset,
+    Task,
+    TaskRows,
+    formula_task,
+    join_rows,
+)
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.history import Event
 from adaptation_core.studies.designs.design import Declaration, ReadSheet, random_stream
 from adaptation_core.studies.plans import FamilyPlan
-
-_COEFFICIENTS = ("slope", "intercept", "curvature")
 
 
 class FamilyDesign:
@@ -27,7 +32,7 @@ class FamilyDesign:
         yield from ()
         training = [formula for formula in source.formulas if formula.split == "train"]
         ranges = ", ".join(
-            f"{key} {' to '.join(map(as_text, getattr(plan, key)))}" for key in _COEFFICIENTS
+            f"{key} {' to '.join(map(as_text, getattr(plan, key)))}" for key in COEFFICIENTS
         )
         words = f"{plural(plan.tasks, 'synthetic task')} ({ranges}, noise {plan.noise:g})"
         return Declaration(lesson_tasks(plan, training), words, {"training": training})
@@ -58,5 +63,5 @@ class FamilyDesign:
         return []
 
     def overlap(self, ours: Event, theirs: Event) -> bool:
-        ranges = [(ours["plan"][key], theirs["plan"][key]) for key in _COEFFICIENTS]
+        ranges = [(ours["plan"][key], theirs["plan"][key]) for key in COEFFICIENTS]
         return all(one[0] <= other[-1] and other[0] <= one[-1] for one, other in ranges)
