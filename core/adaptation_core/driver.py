@@ -7,11 +7,11 @@ import shutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import platformdirs
 
+from adaptation_core.base.arrays import Floats
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.files import write_whole
 from adaptation_core.base.identifiers import source_id
@@ -55,28 +55,19 @@ class Driver:
         return result
 
 
-class DiskCache:
-    """Finished pieces of one request, an array to a file. Losing one only costs time."""
+class DiskCache(dict[str, Floats]):
+    """Finished pieces of one request, each also in a file. Losing a file only costs time."""
 
     def __init__(self, root: Path, request: Request) -> None:
         self.folder = root / f"{request.config_id}-{source_id()}"
-        self._held: dict[str, Any] = {}
+        with contextlib.suppress(OSError):
+            for path in self.folder.glob("*.npy"):
+                with contextlib.suppress(OSError, ValueError, EOFError):
+                    super().__setitem__(path.stem, np.load(path))
 
-    def __contains__(self, key: str) -> bool:
-        if key not in self._held:
-            with contextlib.suppress(OSError, ValueError, EOFError):
-                self._held[key] = np.load(self.folder / f"{key}.npy")
-        return key in self._held
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in self:
-            raise KeyError(key)
-        return self._held[key]
-
-    def __setitem__(self, key: str, array: Any) -> None:
-        self._held[key] = array
-        buffer = io.BytesIO()
-        np.save(buffer, array)
+    def __setitem__(self, key: str, array: Floats) -> None:
+        super().__setitem__(key, array)
+        np.save(buffer := io.BytesIO(), array)
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             write_whole(self.folder / f"{key}.npy", buffer.getvalue())

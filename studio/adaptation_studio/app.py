@@ -26,7 +26,7 @@ def build_app(page: Page) -> Any:
     def build_tab() -> None:
         if not (slot := tabs[page.tab]).objects:
             view = importlib.import_module(f"adaptation_studio.views.{page.tab}.tab")
-            slot.objects = [view.build(page)]
+            slot.objects = [view.Tab(page)]
 
     build_tab()
     follow_link()

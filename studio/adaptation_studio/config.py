@@ -31,8 +31,8 @@ def parse_config(content: bytes, what: str) -> dict[str, Any]:
             json.loads(text, object_pairs_hook=_once) if language == "JSON" else tomllib.loads(text)
         )
     except (ValueError, RecursionError) as error:
-        hint = " Use straight quotes, not curly ones." * any(mark in text for mark in "“”")
-        hint += " JSON has no comments." * (language == "JSON" and "//" in text)
+        hint = " Use straight quotes, not curly ones." if any(mark in text for mark in "“”") else ""
+        hint += " JSON has no comments." if language == "JSON" and "//" in text else ""
         raise InputError(f"{what} is not valid {language}: {error}.{hint}") from error
     if (version := values.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
         raise InputError(f"{what} has format {quote(version)}, and this version reads {FORMAT}.")

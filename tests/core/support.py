@@ -186,7 +186,7 @@ def make_bundle(folder, kind):
     path, workspace = folder / f"{kind}.zip", ["--workspace", folder / kind]
     for command in before:
         studio(*command, *workspace)
-    studio(*last, *workspace, "--out", path, *["--backend", "numpy"] * (kind != "stream"))
+    studio(*last, *workspace, "--out", path, *(["--backend", "numpy"] if kind != "stream" else []))
     return path
 
 

@@ -24,7 +24,7 @@ def detect_encoding(content: bytes) -> str:
 def _is_plausible(match: CharsetMatch) -> bool:
     """UTF-16 and Windows-1252 decode nearly any bytes, so what they give has to be checked."""
     if match.encoding != "cp1252":
-        return bool(re.search(r"[\r\n,=:]", str(match)))
+        return match.bom or bool(re.search(r"[\r\n,=:]", str(match)))
     # UTF-8 with a stray byte would come out as "MÃ¼nchen".
     text = match.raw.decode("utf-8", "replace")
     stray = text.count("\ufffd")

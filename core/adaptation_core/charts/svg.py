@@ -54,8 +54,8 @@ def render_svg(
         for line in textwrap.wrap(note, int((width - 16) / _CHARACTER_WIDTH)):
             y += 18
             parts.append(_text(8, y, line, 'opacity="0.8"'))
-    paper = '<rect width="100%" height="100%" fill="#fff"/>' * on_paper
-    ink = ' color="#1c2128"' * on_paper
+    paper = '<rect width="100%" height="100%" fill="#fff"/>' if on_paper else ""
+    ink = ' color="#1c2128"' if on_paper else ""
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {width} {y + 12}" '
         f'width="{width}" height="{y + 12}" font-family="system-ui, sans-serif" font-size="12" '

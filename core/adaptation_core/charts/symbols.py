@@ -1,6 +1,7 @@
 """Markers and legend keys as SVG."""
 
-from adaptation_core.charts.chart import INK, Band, Cells, Line, Mark, Style
+from adaptation_core.charts.chart import Band, Cells, Line, Mark
+from adaptation_core.charts.styles import INK, Style
 
 DASHES = {"solid": (), "dashed": (7, 4), "dotted": (2, 3), "dashdot": (8, 3, 2, 3)}
 

@@ -128,12 +128,7 @@ def _describe(bundle: Bundle, row: dict[str, Any]) -> list[dict[str, str]]:
         row |= {"assignment": assignment.name, "assignment_id": assignment.identifier}
         row["other_identifiers"] = "; ".join(others)
         return [
-            {
-                "file": row["file"],
-                "student": row["student"],
-                "question": question,
-                "answer": str(text),
-            }
+            dict(zip(_ANSWERS, (row["file"], row["student"], question, str(text)), strict=True))
             for question, text in zip(assignment.questions, stated["answers"], strict=True)
         ]
     return []

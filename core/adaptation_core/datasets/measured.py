@@ -120,7 +120,7 @@ def tasks_from_sheet(sheet: Sheet, columns: Columns, settings: SplitSettings) ->
         )
         for name, (rows, is_support) in usable.items()
     )
-    left_out = [f"Left out {plural(len(small), 'task')} with {too_few}"] * bool(small)
+    left_out = [f"Left out {plural(len(small), 'task')} with {too_few}"] if small else []
     notices = (*measured.notices, *_look_alikes(placed), *left_out, split_notice, support_notice)
     return Dataset(tasks, measured.header("x"), measured.header("y"), notices)
 
@@ -226,14 +226,14 @@ def _split(
         sides = _value_of_each(measured, tasks, "split", _flags(measured, "split"))
         held_out = {name for name, side in sides.items() if side}
         source = f"the column {quote(measured.header('split'))}"
-        how = f"named by {source}" + ", which overrides held_out" * bool(settings.held_out)
+        how = f"named by {source}" + (", which overrides held_out" if settings.held_out else "")
     elif settings.held_out:
         source, how = "held_out", "named by held_out"
         held_out = _named(settings.held_out, measured.names["task"].names) & tasks.keys()
     else:
         held_out = _drawn(groups or {name: name for name in tasks}, settings.split_seed)
         source, how = "the draw", f"drawn with split_seed {settings.split_seed}"
-        how += " as whole groups" * bool(groups)
+        how += " as whole groups" if groups else ""
 
     if len(held_out) in (0, len(tasks)):
         side = "train on" if held_out else "hold out"

@@ -77,15 +77,9 @@ def formula_task(
     """The task y = slope·x + intercept + curvature·x², which is its coefficients."""
     slope, intercept, curvature = coefficients
     x = np.array([*support, *query], dtype=np.float64)
-    return Task(
-        name,
-        split,
-        formula_fingerprint(coefficients),
-        x=x,
-        y=slope * x + intercept + curvature * x**2,
-        is_support=np.arange(len(x)) < len(support),
-        coefficients=coefficients,
-    )
+    y, is_support = slope * x + intercept + curvature * x**2, np.arange(len(x)) < len(support)
+    fingerprint = formula_fingerprint(coefficients)
+    return Task(name, split, fingerprint, "", x, y, is_support, coefficients=coefficients)
 
 
 def formula_fingerprint(coefficients: Coefficients) -> str:

@@ -143,20 +143,15 @@ def _opened(run: Run) -> list[str]:
 def _choices(admission: Admission, runs: Sequence[Run]) -> list[Event]:
     """What was chosen on development data, for each task that is being opened now."""
     request = runs[0].request
-    choose = request.experiment.choice
-    return [
-        draft(
-            "choice",
-            request.config_id,
-            task=task.fingerprint,
-            data=request.data.fingerprint,
-            chosen=choose(runs[0]),
-        )
+    if not (choose := request.experiment.choice):
+        return []
+    opened = [
+        task.fingerprint
         for task in request.data
-        if choose
-        and task.fingerprint not in admission.ledger.exposed
-        and admission.reason(task) == OPENED
+        if task.fingerprint not in admission.ledger.exposed and admission.reason(task) == OPENED
     ]
+    details = {"data": request.data.fingerprint, "chosen": choose(runs[0])}
+    return [draft("choice", request.config_id, task=key, **details) for key in opened]
 
 
 def configurations(ledger: Ledger, runs: Sequence[Run]) -> list[Event]:

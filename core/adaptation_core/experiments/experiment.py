@@ -7,7 +7,7 @@ for an experiment's name. docs/architecture.md shows how to add one.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Protocol
+from typing import Any, Generic
 
 from numpy.typing import ArrayLike
 
@@ -22,20 +22,13 @@ from adaptation_core.datasets.tasks import Dataset, Task
 from adaptation_core.experiments.history import History
 
 
-class Cache(Protocol):
-    """Finished pieces of long work, under keys that the experiment chooses."""
-
-    def __contains__(self, key: str, /) -> bool: ...
-    def __getitem__(self, key: str, /) -> Floats: ...
-    def __setitem__(self, key: str, array: Floats, /) -> None: ...
-
-
 @dataclass(frozen=True)
 class Request(Generic[S]):
     """What to compute: an experiment, its settings and its data.
 
     The backend changes the speed and never, beyond rounding, a number. `label` names the run in a
-    comparison. `cache` lets an interrupted run resume; replay passes an empty one.
+    comparison. `cache` keeps finished pieces of long work, under keys that the experiment chooses,
+    so that an interrupted run resumes. Replay passes an empty one.
     """
 
     experiment: "Experiment"
@@ -43,7 +36,7 @@ class Request(Generic[S]):
     data: Dataset = field(default_factory=Dataset)
     backend: Backend = "numpy"
     label: str = ""
-    cache: Cache = field(default_factory=dict[str, Floats], compare=False)
+    cache: dict[str, Floats] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         check_backend(self.backend)

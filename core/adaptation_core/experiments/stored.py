@@ -33,12 +33,7 @@ def stored_run(experiment: Experiment, content: bytes) -> Run:
     stored = json.loads(content)
     settings = experiment.settings.restore(stored["settings"])
     tables = {
-        name: Table(
-            {
-                key: [math.nan if value is None else value for value in values]
-                for key, values in columns.items()
-            }
-        )
+        name: Table({key: [math.nan if v is None else v for v in columns[key]] for key in columns})
         for name, columns in stored["tables"].items()
     }
     request = Request(experiment, settings, backend=stored["backend"])

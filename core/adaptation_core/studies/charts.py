@@ -6,7 +6,8 @@ import numpy as np
 
 from adaptation_core.base.tables.table import Table, select
 from adaptation_core.base.wording import format_number, plural
-from adaptation_core.charts.chart import GREY, INK, Axis, Band, Chart, Line, Mark, Points, Style
+from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
+from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.studies.plans import StudyPlan

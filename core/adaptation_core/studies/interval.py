@@ -49,4 +49,5 @@ def _central_mass(angle: float, degrees: int) -> float:
     series = 1 + float(np.cumprod((factors - 1) / factors * math.cos(angle) ** 2).sum())
     if not is_odd:
         return math.sin(angle) * series
-    return 2 / math.pi * (angle + math.sin(angle) * math.cos(angle) * series * (degrees > 1))
+    rest = math.sin(angle) * math.cos(angle) * series if degrees > 1 else 0
+    return 2 / math.pi * (angle + rest)

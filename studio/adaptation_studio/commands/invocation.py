@@ -21,14 +21,7 @@ from adaptation_core.experiments.curves.experiment import curves_for
 from adaptation_core.experiments.experiment import Experiment, Request
 from adaptation_core.experiments.sweeps import sweep_requests
 from adaptation_core.workspace import file_source
-from adaptation_studio.commands.output import (
-    check_table,
-    emit,
-    pick_table,
-    progress_bar,
-    tell,
-    write,
-)
+from adaptation_studio.commands import output
 from adaptation_studio.config import MAX_CONFIG_BYTES, parse_config
 from adaptation_studio.course import Course, read_course
 
@@ -44,7 +37,7 @@ class Invocation:
 
     def run(self, steps: Steps[T]) -> T:
         """Drive steps, showing their progress."""
-        with progress_bar() as show:
+        with output.progress_bar() as show:
             return self.driver.run(steps, show)
 
     @functools.cached_property
@@ -70,7 +63,7 @@ class Invocation:
         if self.given["config"] is not None:
             what = f"The config file {self.given['config']}"
             if not (config := parse_config(self._read("config"), what)):
-                tell(f"{what} has no settings in it.")
+                output.tell(f"{what} has no settings in it.")
             values |= config
         values |= dict(_pairs(self.given["pairs"], "--set"))
         return values | {key: value for key, value in fixed.items() if value is not None}
@@ -103,7 +96,7 @@ class Invocation:
         self, endings: Collection[str] = (".csv", ".zip"), tables: Collection[str] = ()
     ) -> None:
         """Refuse a bad `--out`, or a `--table` that is none of `tables`, before a task is spent."""
-        check_table(self.given.get("table"), tables)
+        output.check_table(self.given.get("table"), tables)
         out = self.given.get("out")
         if out not in (None, "-"):
             if Path(out).suffix.lower() not in endings:
@@ -116,9 +109,9 @@ class Invocation:
 
     def deliver(self, result: Result) -> None:
         """The result where `--out` says, then its notices and its claim."""
-        out, table = self.given["out"], pick_table(result.tables, self.given["table"])
+        out, table = self.given["out"], output.pick_table(result.tables, self.given["table"])
         if out and out.lower().endswith(".zip"):
-            write(self.run(export_bundle(result)), out)
+            output.write(self.run(export_bundle(result)), out)
         else:
             if out:
                 self.run(record_export(result, "table"))
@@ -130,9 +123,9 @@ class Invocation:
                 if len(result.runs) > 1:
                     varied = [key for key, _ in _pairs(self.given["sweep"], "--sweep")]
                     shown = list(dict.fromkeys([*varied, *shown, "comparable"]))
-            emit(table, out, shown)
+            output.emit(table, out, shown)
         identifiers = [run.request.config_id for run in result.runs] + [result.source_id]
-        tell(*result.notices, result.claim, " ".join(identifiers))
+        output.tell(*result.notices, result.claim, " ".join(identifiers))
 
     def _read(self, option: str) -> bytes:
         path = self.given.get(option)

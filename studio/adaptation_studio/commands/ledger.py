@@ -30,15 +30,10 @@ def show(call: Invocation) -> None:
     call.check_out([".csv"])
     stored, out = call.driver.ledger(), call.given["out"]
     skipped = 0 if out else max(0, len(stored.lines) - _LATEST)
-    emit(
-        timeline(stored.lines[skipped:], skipped + 1),
-        out,
-        ("number", "time", "type", "detail", "config_id"),
-    )
-    tell(
-        *ledger_notices(stored),
-        f"{plural(len(stored.lines), 'event')} in {call.driver.store.path}.",
-    )
+    events = timeline(stored.lines[skipped:], skipped + 1)
+    emit(events, out, ("number", "time", "type", "detail", "config_id"))
+    tell(*ledger_notices(stored))
+    tell(f"{plural(len(stored.lines), 'event')} in {call.driver.store.path}.")
 
 
 @ledger.command()
@@ -85,7 +80,8 @@ def import_file(call: Invocation) -> None:
     added = (
         len(call.driver.store.transact(transfer.import_transaction(other)).exposed.entries) - before
     )
-    tell(*["That ledger is empty."] * (not other.lines))
+    if not other.lines:
+        tell("That ledger is empty.")
     click.echo(f"Imported: {plural(added, 'more task')} exposed.")
 
 

@@ -15,15 +15,8 @@ from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, pick_table, plain, tell
 
-_SHOWN = (
-    "file",
-    "student",
-    "verdict",
-    "frozen_first",
-    "configurations",
-    "shares_ledger_with",
-    "detail",
-)
+_CONDUCT = ("frozen_first", "configurations", "shares_ledger_with")
+_SHOWN = ("file", "student", "verdict", *_CONDUCT, "detail")
 _CLUTTER = (".", "__MACOSX", "Thumbs.db")
 
 

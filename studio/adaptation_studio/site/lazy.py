@@ -45,10 +45,9 @@ PaneBase.get_pane_type = classmethod(_choose_among_all)
 def lazy_panel(wheel: Files) -> Files:
     """The replacements for some of the wheel's `__init__.py` files."""
     paths = {package: f"{package.replace('.', '/')}/__init__.py" for package in _PACKAGES}
-    return {
-        path: (on_demand(wheel[path].decode()) + _ALL_PANES * (package == "panel.pane")).encode()
-        for package, path in paths.items()
-    }
+    sources = {path: on_demand(wheel[path].decode()) for path in paths.values()}
+    sources[paths["panel.pane"]] += _ALL_PANES
+    return {path: source.encode() for path, source in sources.items()}
 
 
 def on_demand(source: str) -> str:

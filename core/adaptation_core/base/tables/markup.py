@@ -38,7 +38,7 @@ def table_html(
     )
     rest = f'<p class="small">The first {most_rows:,} of {len(table):,} rows. Exports have all.</p>'
     shown = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-    return scrolling(shown, label) + rest * (len(table) > most_rows)
+    return scrolling(shown, label) + (rest if len(table) > most_rows else "")
 
 
 def scrolling(markup: str, label: str) -> str:

@@ -89,7 +89,7 @@ def read_time_of_day(text: str) -> TimeOfDay | None:
     if half:
         if not 1 <= hour <= 12:
             return None
-        hour = hour % 12 + 12 * (half.lower() == "pm")
+        hour = hour % 12 + (12 if half.lower() == "pm" else 0)
     time = 3600 * hour + 60 * minute + second
     offset = 3600 * int(offset_hours or 0) + 60 * int(offset_minutes or 0)
     if minute > 59 or second >= 61 or time > DAY + 1 or offset > 14 * 3600 or (sign and not hours):

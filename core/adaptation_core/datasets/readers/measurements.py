@@ -81,7 +81,7 @@ def read_measurements(
         y[kept],
         times._replace(values=times.values[kept]) if times else None,
         {purpose: Names(column.names, column.codes[kept]) for purpose, column in names.items()},
-        (*sheet.notices, *[f"{dropped} with a missing value ({counts})."] * bool(counts)),
+        (*sheet.notices, *([f"{dropped} with a missing value ({counts})."] if counts else [])),
     )
 
 

@@ -84,9 +84,9 @@ def _first_table(content: bytes) -> Steps[Sheet]:
         visible = [page for page in book.worksheets if page.sheet_state == "visible"]
         declared = {page.title: page.max_row or 0 for page in visible}
         page = next(filter(_has_numbers, visible), visible[0])
-        notice = f"Only the worksheet {quote(page.title)} was read."
+        notices = [f"Only the worksheet {quote(page.title)} was read."] if len(visible) > 1 else []
         expected = longest or declared[page.title]
-        return (yield from build_sheet(_rows(page), expected, "", [notice] * (len(visible) > 1)))
+        return (yield from build_sheet(_rows(page), expected, "", notices))
     finally:
         book.close()
 

@@ -154,7 +154,7 @@ class FileStore:
     def _append(self, lines: list[str]) -> None:
         if self._size != (self._current_stamp() or (0,))[0]:
             raise OSError(0, "its torn last line could not be set aside")
-        content = b"\n" * self._lacks_line_end + _encode(lines)
+        content = (b"\n" if self._lacks_line_end else b"") + _encode(lines)
         with self.path.open("ab", buffering=0) as file:
             try:
                 rest = memoryview(content)

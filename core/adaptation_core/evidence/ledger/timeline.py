@@ -20,7 +20,7 @@ def timeline(lines: Sequence[str], first: int = 1) -> Table:
         try:
             event = json.loads(line)
             row = {key: str(event[key]) for key in _COLUMNS if key != "detail"}
-            row["detail"] = _detail(event) + " (imported)" * bool(event.get("elsewhere"))
+            row["detail"] = _detail(event) + (" (imported)" if event.get("elsewhere") else "")
         except MALFORMED:
             row = {**dict.fromkeys(_COLUMNS, ""), "type": "damaged", "detail": "Cannot be read."}
         rows.append({**row, "number": number})
@@ -37,7 +37,7 @@ def status_line(request: Request, ledger: Ledger) -> str:
     parts = [f"{len(held_out) - opened:,} {rest}", f"{opened:,} opened"]
     if any(event["config_id"] == request.config_id for event in ledger.others["freeze"]):
         parts.append("frozen")
-    return " · ".join(parts + ["not remembered"] * (not ledger.remembers))
+    return " · ".join(parts if ledger.remembers else [*parts, "not remembered"])
 
 
 def _detail(event: Event) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.tables.table import Table, from_rows, select
 from adaptation_core.base.wording import format_number, plural
-from adaptation_core.charts.chart import GREY, Axis, Band, Chart, Line, Mark, Points, Style
+from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
+from adaptation_core.charts.styles import GREY, Style
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.metalearners import META_LEARNERS
 

@@ -7,7 +7,8 @@ import numpy as np
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.tables.table import Table, select
 from adaptation_core.base.wording import format_number, plural
-from adaptation_core.charts.chart import GREY, INK, Axis, Chart, Line, Mark, Points, Style
+from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
+from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.datasets.tasks import Task, join_rows
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.adapters.adapter import Initialization
@@ -69,7 +70,7 @@ def surface_chart(request: Request, tables: Mapping[str, Table], task: Task, upd
     support, query = make_episodes(LINE, scale, join_rows([task]))
     best = np.array([query.slope[0], query.mean_y[0] - query.slope[0] * query.mean_x[0]])
     marks: list[Mark] = [
-        Line(*_ring(query, level), Style(GREY), "equal error" * (level == 1), 1, 0.55)
+        Line(*_ring(query, level), Style(GREY), "equal error" if level == 1 else "", 1, 0.55)
         for level in _LEVELS
     ]
     tip = [f"best possible line: error {format_number(query.floor[0])}"]

@@ -10,7 +10,8 @@ from adaptation_core.base.arrays import Floats
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.tables.table import Table, take
 from adaptation_core.base.wording import plural, quote, shortlist
-from adaptation_core.charts.chart import (
+from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
+from adaptation_core.charts.styles import (
     BLUE,
     GREEN,
     GREY,
@@ -18,13 +19,8 @@ from adaptation_core.charts.chart import (
     ORANGE,
     PINK,
     VIOLET,
-    Axis,
-    Chart,
     Dash,
-    Line,
-    Mark,
     Marker,
-    Points,
     Style,
 )
 from adaptation_core.experiments.deep_linear.network import AGENTS, PARAMETRIZATIONS

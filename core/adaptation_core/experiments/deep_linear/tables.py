@@ -87,8 +87,8 @@ def _sweep(settings: DeepSettings, key: dict[str, Any], mean: Floats, scores: Fl
     diverged = np.isnan(scores).sum(axis=0)
     spread = scores.std(axis=0, ddof=1) if settings.seeds > 1 else math.nan
     return Table(
-        key
-        | {
+        {
+            **key,
             "rate": settings.rates,
             "loss": mean[:, _SCORE],
             "loss_se": spread / math.sqrt(settings.seeds),

@@ -7,18 +7,8 @@ import numpy as np
 from adaptation_core.base.arrays import Flags, Floats
 from adaptation_core.base.tables.table import Table, select, take
 from adaptation_core.base.wording import plural
-from adaptation_core.charts.chart import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    Axis,
-    Chart,
-    Line,
-    Mark,
-    Points,
-    Style,
-)
+from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
+from adaptation_core.charts.styles import BLUE, GREEN, GREY, ORANGE, Style
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.stream.periods import DEVELOPMENT, HELD_OUT
 
@@ -131,7 +121,7 @@ def _drift_chart(lines: Table, name: str, label: str, window: int) -> Chart:
         Axis("Period", 0, count + 1, ticks=ticks),
         Axis(label, low, high),
         marks,
-        summary + f" One period in {step:,} is shown." * (step > 1),
+        summary + (f" One period in {step:,} is shown." if step > 1 else ""),
         select(shown, "period", "part", name, f"window_{name}"),
         clipped=(int(outside.sum()), int(np.isfinite(own).sum())) if outside.any() else None,
     )

@@ -44,7 +44,7 @@ def cut_stream(measured: Measurements, period: str) -> Dataset:
     unit = period if times.kind == "dates" else "period"
     development = development_periods(len(distinct))
     if development < 2:
-        shorter = " Choose a shorter period." * (unit not in ("hour", "period"))
+        shorter = " Choose a shorter period." if unit not in ("hour", "period") else ""
         raise InputError(
             f"The file covers {plural(len(distinct), unit)}; a stream needs at least 3.{shorter}"
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from adaptation_core.base.steps import Steps
-from adaptation_core.charts.chart import GREEN, GREY, ORANGE, Style
+from adaptation_core.charts.styles import GREEN, GREY, ORANGE, Style
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.episodes import join_batches
 from adaptation_core.learning.metalearners.metalearner import Cost, MetaLearner, Training

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptation_core.charts.chart import BLUE, OCHRE, VIOLET, Style
+from adaptation_core.charts.styles import BLUE, OCHRE, VIOLET, Style
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.metalearners.metalearner import Cost, OuterDescent, Training
 from adaptation_core.learning.models.model import Model

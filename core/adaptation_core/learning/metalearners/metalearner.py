@@ -8,7 +8,7 @@ import numpy as np
 
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.steps import Progress, Steps
-from adaptation_core.charts.chart import Style
+from adaptation_core.charts.styles import Style
 from adaptation_core.learning.adapters.adapter import Adapter, Initialization
 from adaptation_core.learning.episodes import Episodes
 from adaptation_core.learning.models.model import Model

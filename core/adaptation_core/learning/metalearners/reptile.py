@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adaptation_core.charts.chart import PINK, Style
+from adaptation_core.charts.styles import PINK, Style
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.metalearners.metalearner import Cost, OuterDescent, Training
 from adaptation_core.learning.models.model import Model

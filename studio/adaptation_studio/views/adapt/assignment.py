@@ -1,7 +1,6 @@
 """A student's assignment: the identifier that draws their tasks, their answers, and handing in."""
 
 from functools import partial
-from typing import Any
 
 import panel as pn
 
@@ -12,7 +11,7 @@ from adaptation_core.evidence import gate
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import on_entry
-from adaptation_studio.views.components.widgets import Html, box, look, reveal
+from adaptation_studio.views.components.widgets import Html, View, box, look, reveal
 
 _HANDING_IN = (
     "They are kept as you go. Your submission holds them, with your ledger and the results for the "
@@ -20,7 +19,7 @@ _HANDING_IN = (
 )
 
 
-class AssignmentView(pn.viewable.Viewer):
+class AssignmentView(View):
     """The identifier and the answers are kept in the ledger, so a reload loses nothing.
 
     The view itself asks for the identifier. `answers` is its other half, for below the work.
@@ -59,9 +58,6 @@ class AssignmentView(pn.viewable.Viewer):
         self._layout = box("stack panel", self._heading, entry)
         page.param.watch(lambda event: self._follow(), "recorded")
         self._follow()
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _follow(self) -> None:
         ledger = self._page.ledger

@@ -12,10 +12,10 @@ from adaptation_core.base.settings import ListSetting, as_text
 from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
-from adaptation_studio.views.components.widgets import Html, Slider, act, box, look, reveal
+from adaptation_studio.views.components.widgets import Html, Slider, View, act, box, look, reveal
 
 
-class Fold(pn.viewable.Viewer):
+class Fold(View):
     """A part that is folded away, and not even built until someone asks for it."""
 
     def __init__(self, page: SharedState, title: str, build: Callable[[], Any]) -> None:
@@ -24,9 +24,6 @@ class Fold(pn.viewable.Viewer):
         self._switch = Html(page, self._button(), {"fold": lambda _: self.toggle()})
         self._inside = box("stack hidden")
         self._layout = box("stack fold", self._switch, self._inside)
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def toggle(self) -> None:
         """Unfold it, or fold it again."""

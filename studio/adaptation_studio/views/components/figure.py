@@ -12,8 +12,9 @@ from bokeh import models
 from numpy.typing import ArrayLike
 
 from adaptation_core.base.arrays import Floats
-from adaptation_core.charts.chart import INK, Axis, Chart, Style
+from adaptation_core.charts.chart import Axis, Chart
 from adaptation_core.charts.layers import layers
+from adaptation_core.charts.styles import INK, Style
 from adaptation_core.charts.symbols import DASHES
 from adaptation_core.charts.ticks import ticks
 

@@ -94,10 +94,8 @@ def floating(page: Page) -> list[Any]:
     cancel = Html(page, actions={"cancel": lambda _: page.cancel()}, kind="inline stop")
 
     def draw(*_: object) -> None:
-        dismiss = markup.button("Dismiss", "dismiss")
-        error.text = f'<div class="toast">{markup.alert(page.error)}{dismiss}</div>' * bool(
-            page.error
-        )
+        dismiss = markup.button("Dismiss", "dismiss") if page.error else ""
+        error.text = markup.element("div", "toast", markup.alert(page.error) + dismiss)
         step = page.progress
         cancel.text = markup.button("Cancel", "cancel") if step else ""
         bar = f'<progress value="{step.done}" max="{step.total}"></progress>' if step else ""
@@ -119,7 +117,7 @@ def _status(page: Page) -> str:
     if page.tab == "data" and own and own.request:
         return status_line(own.request, page.ledger)
     request = page.lesson.request or LESSON_CURVES.request(page.lesson.settings, page.lesson.source)
-    return "Lesson: " * bool(page.watched) + status_line(request, page.ledger)
+    return ("Lesson: " if page.watched else "") + status_line(request, page.ledger)
 
 
 def _share(page: Page) -> None:

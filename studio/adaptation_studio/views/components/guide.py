@@ -1,19 +1,16 @@
 """The guided lessons: their list, and the step in view."""
 
 from html import escape
-from typing import Any
-
-import panel as pn
 
 from adaptation_studio.course import Lesson, LessonStep
 from adaptation_studio.state.guide import Guide
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.curves.held_out import COST
-from adaptation_studio.views.components.widgets import Html
+from adaptation_studio.views.components.widgets import Html, View
 
 
-class GuideView(pn.viewable.Viewer):
+class GuideView(View):
     """An explanation is sent to the browser only once it is revealed."""
 
     def __init__(self, page: Page) -> None:
@@ -29,13 +26,10 @@ class GuideView(pn.viewable.Viewer):
             "leave": lambda _: guide.leave(),
             "list": lambda _: self.toggle_list(),
         }
-        self._html = Html(page, actions=actions, kind="guide", live=True)
+        self._layout = Html(page, actions=actions, kind="guide", live=True)
         guide.param.watch(lambda event: self._draw(), "changed")
         page.lesson.param.watch(lambda event: self._draw(), "ran")
         self._draw()
-
-    def __panel__(self) -> Any:
-        return self._html
 
     @property
     def has_lessons(self) -> bool:
@@ -62,8 +56,8 @@ class GuideView(pn.viewable.Viewer):
                 for key, lesson in guide.lessons.items()
             )
             text = markup.heading("Guided lessons", lead) + f'<ol class="lessons">{items}</ol>'
-        self._html.text = (
-            f'<section class="lesson" aria-label="Guided lesson">{text}</section>' * bool(text)
+        self._layout.text = (
+            f'<section class="lesson" aria-label="Guided lesson">{text}</section>' if text else ""
         )
 
     def _step(self, lesson: Lesson, step: LessonStep) -> str:
@@ -84,9 +78,7 @@ class GuideView(pn.viewable.Viewer):
             if step.answer:
                 is_right = guide.prediction == step.answer
                 verdict = "<b>As you predicted.</b> " if is_right else "<b>Not quite.</b> "
-            text += f'<p class="claim">{verdict}{escape(step.explanation)}</p>' * bool(
-                verdict or step.explanation
-            )
+            text += markup.element("p", "claim", verdict + escape(step.explanation))
         elif has_reveal and (guide.prediction or not step.question):
             if name := guide.waits_for:
                 note = f'<span class="small">The answer is in a sealed task. {COST}</span>'
@@ -97,8 +89,9 @@ class GuideView(pn.viewable.Viewer):
         return text + self._navigation(lesson, guide.is_revealed or not has_reveal)
 
     def _navigation(self, lesson: Lesson, is_done: bool) -> str:
-        number, kind = self._guide.number, "primary" * is_done
-        buttons = [markup.button("Back", "step", number - 1, key=f"back {number}")] * (number > 1)
+        number, kind, buttons = self._guide.number, "primary" if is_done else "", []
+        if number > 1:
+            buttons.append(markup.button("Back", "step", number - 1, key=f"back {number}"))
         if number < len(lesson.steps):
             buttons.append(markup.button("Next", "step", number + 1, kind, key=f"next {number}"))
         else:

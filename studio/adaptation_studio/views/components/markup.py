@@ -56,6 +56,11 @@ def alert(error: object) -> str:
     return f'<p class="alert" role="alert">{escape(str(error))}</p>' if error else ""
 
 
+def element(tag: str, kind: str, inside: str) -> str:
+    """Markup inside an element of that class, or nothing where there is none."""
+    return f'<{tag} class="{kind}">{inside}</{tag}>' if inside else ""
+
+
 def badge(evidence: str) -> str:
     """A status in words, with a sign that backs its colour."""
     return f'<span class="badge {escape(evidence)}">{escape(evidence)}</span>'
@@ -64,4 +69,4 @@ def badge(evidence: str) -> str:
 def definitions(pairs: Iterable[tuple[str, str]], kind: str = "terms") -> str:
     """Terms and what they mean."""
     items = "".join(f"<div><dt>{escape(a)}</dt><dd>{escape(b)}</dd></div>" for a, b in pairs)
-    return f'<dl class="{kind}">{items}</dl>'
+    return element("dl", kind, items)

@@ -1,6 +1,7 @@
 """A chart on the page: its title, figure, legend, plain words, table and saved image."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -15,14 +16,14 @@ from adaptation_core.evidence.result import Result
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.figure import Figure
-from adaptation_studio.views.components.widgets import Html, act, box, look, reveal
+from adaptation_studio.views.components.widgets import Html, View, act, box, look, reveal
 
 _LINE_BOX, _DOT_BOX = 'width="26" height="14"', 'width="12" height="14" viewBox="7 0 12 14"'
 
 Picked = Callable[[Mapping[str, Any]], object]
 
 
-class PlotCards(pn.viewable.Viewer):
+class PlotCards(View):
     """A grid of cards, which grows as more charts need one. `picked` gets a clicked cell's row."""
 
     def __init__(self, page: SharedState, picked: Picked | None = None, ready: int = 0) -> None:
@@ -30,9 +31,6 @@ class PlotCards(pn.viewable.Viewer):
         self._page, self._picked = page, picked
         self._cards = [_Card(page, picked) for _ in range(ready)]
         self._layout = box("plots of-0", *(card.layout for card in self._cards))
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def show(self, result: Result | None, charts: Sequence[Chart] = ()) -> None:
         """Show these charts of the result, and no others."""
@@ -73,34 +71,16 @@ class _Card:
         self._describe()
 
     def _describe(self) -> None:
-        chart = self._chart
-        tools = [
-            markup.button(
-                "Table",
-                "table",
-                "",
-                "quiet",
-                expanded=self._has_table,
-                label=f"Table of {chart.title}",
-            ),
-            *(
-                markup.button(
-                    form, "save", form.lower(), "quiet", label=f"Save {chart.title} as {form}"
-                )
-                for form in ("PNG", "SVG")
-            ),
-        ]
-        count = f'<span class="count">{clipped_note(chart)}</span>' if chart.clipped else ""
+        chart, is_open, tool = self._chart, self._has_table, partial(markup.button, kind="quiet")
+        tools = [tool("Table", "table", expanded=is_open, label=f"Table of {chart.title}")]
+        for form in ("PNG", "SVG"):
+            tools.append(tool(form, "save", form.lower(), label=f"Save {chart.title} as {form}"))
         self._words.text = (
             (_scale(chart.scale) if chart.scale else "")
             + _legend(chart)
             + markup.paragraphs(chart.summary, "summary")
-            + markup.row(*tools, count)
-            + (
-                table_html(chart.table, f"Numbers of {chart.title}", 1100)
-                if self._has_table
-                else ""
-            )
+            + markup.row(*tools, markup.element("span", "count", clipped_note(chart)))
+            + (table_html(chart.table, f"Numbers of {chart.title}", 1100) if is_open else "")
         )
 
     def _toggle_table(self, _: str) -> None:
@@ -120,7 +100,7 @@ def _legend(chart: Chart) -> str:
         for mark in legend(chart)
         if not isinstance(mark, Cells)
     )
-    return f'<ul class="legend">{keys}</ul>' if keys else ""
+    return markup.element("ul", "legend", keys)
 
 
 def _scale(scale: ColourScale) -> str:

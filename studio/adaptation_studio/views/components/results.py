@@ -2,9 +2,6 @@
 
 from collections.abc import Callable
 from html import escape
-from typing import Any
-
-import panel as pn
 
 from adaptation_core.evidence.exposure import SealedTasksError
 from adaptation_core.evidence.ledger.ledger import ledger_notices
@@ -12,10 +9,10 @@ from adaptation_core.evidence.result import Result
 from adaptation_studio.state.experiment import ExperimentState
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
-from adaptation_studio.views.components.widgets import Html
+from adaptation_studio.views.components.widgets import Html, View
 
 
-class Exports(pn.viewable.Viewer):
+class Exports(View):
     """The claim and the export buttons. `subject` tells one row's buttons from another's."""
 
     def __init__(
@@ -24,16 +21,13 @@ class Exports(pn.viewable.Viewer):
         super().__init__()
         self._page, self._subject, self._freeze = page, subject, freeze
         self._result: Result | None = None
-        self._html = Html(page, actions={"export": self._export})
-
-    def __panel__(self) -> Any:
-        return self._html
+        self._layout = Html(page, actions={"export": self._export})
 
     def show(self, result: Result | None) -> None:
         """Offer this result."""
         self._result = result
         if result is None:
-            self._html.text = ""
+            self._layout.text = ""
             return
         labels = {"csv": "Download table", "zip": "Download bundle", "copy": "Copy table"}
         labels |= {"freeze": "Freeze these settings"} if self._freeze else {}
@@ -42,7 +36,7 @@ class Exports(pn.viewable.Viewer):
             for form, text in labels.items()
         ]
         names = [run.request.config_id for run in result.runs[:1]] + [result.source_id]
-        self._html.text = (
+        self._layout.text = (
             f'<p class="claim"><b>What this supports.</b> {escape(result.claim)}</p>'
             + markup.row(*buttons, f'<span class="ids">{" · ".join(names)}</span>')
         )
@@ -72,10 +66,8 @@ def state_notices(state: ExperimentState) -> Html:
     def show(*_: object) -> None:
         elsewhere = ledger_notices(state.page.ledger)
         elsewhere += state.request.data.notices if state.request else ()
-        told = (
-            [note for note in state.result.notices if note not in elsewhere] if state.result else []
-        )
-        text = markup.notes(told)
+        notices = state.result.notices if state.result else ()
+        text = markup.notes(note for note in notices if note not in elsewhere)
         if state.failure and str(state.failure) not in elsewhere:
             text = markup.alert(state.failure) + _way_on(state) + text
         html.text = text

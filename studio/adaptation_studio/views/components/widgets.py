@@ -51,6 +51,15 @@ def _script(name: str) -> str:
     return (resources.files("adaptation_studio") / "assets" / name).read_text(encoding="utf-8")
 
 
+class View(pn.viewable.Viewer):
+    """A part of the page that keeps its own state, and shows its `_layout`."""
+
+    _layout: Any
+
+    def __panel__(self) -> Any:
+        return self._layout
+
+
 class Html(JSComponent):
     """Markup, with all users' text escaped by its maker. `actions` handle its buttons."""
 

@@ -1,9 +1,5 @@
 """One sensor's record: the window chosen on its first part, then its sealed last part."""
 
-from typing import Any
-
-import panel as pn
-
 from adaptation_core.base.wording import plural
 from adaptation_core.experiments.stream.charts import stream_charts
 from adaptation_core.experiments.stream.periods import HELD_OUT
@@ -12,7 +8,7 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.curves.held_out import COST
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports, state_notices
-from adaptation_studio.views.components.widgets import Html, box
+from adaptation_studio.views.components.widgets import Html, View, box
 
 _LEAD = (
     "Each period is predicted by a line fitted to a window of the periods before it. The window is "
@@ -20,7 +16,7 @@ _LEAD = (
 )
 
 
-class StreamView(pn.viewable.Viewer):
+class StreamView(View):
     """Error against window, and the drift of the line."""
 
     def __init__(self, state: DataState) -> None:
@@ -32,9 +28,6 @@ class StreamView(pn.viewable.Viewer):
         parts = title, state_notices(state), self._plots, self._seal, self._exports
         self._layout = box("stack", *parts)
         state.param.watch(lambda event: self._draw(), "ran")
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _draw(self) -> None:
         result = self._state.result

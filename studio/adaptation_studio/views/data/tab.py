@@ -24,7 +24,7 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls, on_entry
 from adaptation_studio.views.components.curves.view import Curves
 from adaptation_studio.views.components.frame import introduction
-from adaptation_studio.views.components.widgets import Html, Upload, box, look, reveal
+from adaptation_studio.views.components.widgets import Html, Upload, View, box, look, reveal
 from adaptation_studio.views.data.stream import StreamView
 
 _JOBS = {"calibration": "Many sensors", "stream": "One sensor over time"}
@@ -42,13 +42,14 @@ _SPELLINGS = {
     "decimal": ("Decimal mark", ["auto", "point", "comma"]),
     "dates": ("Date order", ["auto", "day-first", "month-first"]),
 }
+_DOWNLOAD = "Download as a template"
 _INTRODUCTION = (
     "Bring a table with one measurement in each row. With many sensors, see how many readings and "
     "updates a new one needs. With one sensor's long record, see how much history to keep."
 )
 
 
-class DataTab(pn.viewable.Viewer):
+class Tab(View):
     """The preview shows names and counts, and no measured value."""
 
     def __init__(self, page: Page) -> None:
@@ -68,21 +69,13 @@ class DataTab(pn.viewable.Viewer):
         self._mapping = box("fields narrow")
         self._setters = self._column_controls()
         self._split_boxes = {job: box("stack", part) for job, part in self._splits.items()}
-        self._check = box(
-            "stack panel hidden",
-            self._file,
-            self._mapping,
-            *self._split_boxes.values(),
-            self._preview,
-        )
+        parts = self._file, self._mapping, *self._split_boxes.values(), self._preview
+        self._check = box("stack panel hidden", *parts)
         for state in self._states.values():
             state.param.watch(lambda event: self._draw_preview(), "ran")
         self._layout = box("stack", *self._opening(), self._check, *self._results.values())
         # Figures are slow to build in a browser, so that happens while the user looks for a file.
         page.later(lambda: self._prepare("calibration"), 0.1)
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _opening(self) -> list[Any]:
         page = self._page
@@ -92,30 +85,15 @@ class DataTab(pn.viewable.Viewer):
         upload = Upload(
             page, self._read, title="Choose or drop a file: CSV, TSV or xlsx", limit=MAX_BYTES
         )
-        examples = "".join(
-            markup.row(
-                markup.button(f"Try {title.lower()}", "example", job),
-                markup.button(
-                    "Download as a template",
-                    "template",
-                    job,
-                    "quiet",
-                    label=f"Download as a template: {title.lower()}",
-                ),
-            )
-            for job, title in _JOBS.items()
-        )
+        examples = markup.heading("Or a synthetic example", level=3)
+        for job, title in _JOBS.items():
+            label = f"{_DOWNLOAD}: {title.lower()}"
+            download = markup.button(_DOWNLOAD, "template", job, "quiet", label=label)
+            examples += markup.row(markup.button(f"Try {title.lower()}", "example", job), download)
         actions = {"example": self._load_example, "template": self._download_example}
-        return [
-            introduction(page, "data", _INTRODUCTION),
-            box(
-                "columns",
-                box(
-                    "stack", upload, Html(page, markup.paragraphs(f"{place} Up to 50 MB.", "small"))
-                ),
-                Html(page, markup.heading("Or a synthetic example", level=3) + examples, actions),
-            ),
-        ]
+        own = box("stack", upload, Html(page, markup.paragraphs(f"{place} Up to 50 MB.", "small")))
+        choice = box("columns", own, Html(page, examples, actions))
+        return [introduction(page, "data", _INTRODUCTION), choice]
 
     def _column_controls(self) -> dict[str, Any]:
         widgets = {
@@ -224,8 +202,3 @@ class DataTab(pn.viewable.Viewer):
         reveal(results, True)
         state.activate()
         self._preview.reveals += 1
-
-
-def build(page: Page) -> Any:
-    """The tab."""
-    return DataTab(page)

@@ -1,9 +1,5 @@
 """Deep linear networks: the stored full sweep, or a small one that runs here."""
 
-from typing import Any
-
-import panel as pn
-
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.result import assemble
 from adaptation_core.experiments.deep_linear.charts import curve_charts, rate_charts
@@ -16,7 +12,7 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports, state_notices
-from adaptation_studio.views.components.widgets import Html, box
+from adaptation_studio.views.components.widgets import Html, View, box
 
 _TERMS = (
     ("width", "is the number of units in each hidden layer."),
@@ -25,7 +21,7 @@ _TERMS = (
 )
 
 
-class DeepView(pn.viewable.Viewer):
+class DeepView(View):
     """Loss against rate for each width, and the loss curves at the best rates."""
 
     def __init__(self, page: Page) -> None:
@@ -36,14 +32,11 @@ class DeepView(pn.viewable.Viewer):
         self._widths = Html(page, actions={"width": self._choose_width})
         self._rates, self._curves = PlotCards(page), PlotCards(page)
         self._exports = Exports(page, "of the deep sweep")
+        keys = list(LIVE.declared())
         self._layout = box(
             "stack",
             self._source,
-            Fold(
-                page,
-                "Settings of a live run",
-                lambda: controls(page, self._form, list(LIVE.declared())),
-            ),
+            Fold(page, "Settings of a live run", lambda: controls(page, self._form, keys)),
             state_notices(self._state),
             self._rates,
             Html(page, markup.definitions(_TERMS)),
@@ -53,9 +46,6 @@ class DeepView(pn.viewable.Viewer):
         )
         self._state.param.watch(lambda event: self._draw(), "ran")
         self._state.show(self._stored)
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _choose(self, source: str) -> None:
         if source == "stored":

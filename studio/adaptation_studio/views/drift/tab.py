@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import panel as pn
-
 from adaptation_core.charts.chart import Chart
 from adaptation_core.experiments.drift.equations import equations
 from adaptation_core.experiments.drift.phase import experiment as phase
@@ -19,7 +17,7 @@ from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.frame import introduction
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports, state_notices
-from adaptation_studio.views.components.widgets import Html, box
+from adaptation_studio.views.components.widgets import Html, View, box
 
 _SLIDERS = ("rate", "noise", "batch")
 _SWITCHES = {
@@ -40,7 +38,7 @@ _TERMS = (
 )
 
 
-class DriftTab(pn.viewable.Viewer):
+class Tab(View):
     """Presets, the diagrams, one cell's trajectories, and the deep networks."""
 
     def __init__(self, page: Page) -> None:
@@ -59,6 +57,7 @@ class DriftTab(pn.viewable.Viewer):
         self._heat_maps: list[Chart] = []
         self._cell = Html(page, kind="section")
         self._exports = Exports(page, "of the diagram"), Exports(page, "of the trajectories")
+        more = Fold(page, "More drift settings", lambda: controls(page, state, rest))
         self._layout = box(
             "stack",
             introduction(page, "drift", _INTRODUCTION),
@@ -69,11 +68,7 @@ class DriftTab(pn.viewable.Viewer):
             Html(page, markup.definitions(_TERMS) + markup.paragraphs(STATEMENT, "small under")),
             self._windows,
             self._equations,
-            *(
-                [Fold(page, "More drift settings", lambda: controls(page, state, rest))]
-                if rest
-                else []
-            ),
+            *([more] if rest else []),
             self._exports[0],
             self._cell,
             controls(page, state.cell, CELL_KEYS, "sliders"),
@@ -87,9 +82,6 @@ class DriftTab(pn.viewable.Viewer):
         page.param.watch(lambda event: self._draw_words(), "link")
         self._draw_words()
         state.activate()
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _deep(self) -> list[Any]:
         def build() -> Any:
@@ -142,11 +134,4 @@ class DriftTab(pn.viewable.Viewer):
             "above, or set it here. A window of 0 takes the formula's.",
         )
         lines = equations(state.settings, cell.duration, cell.drift) if self._page.technical else []
-        self._equations.text = f'<div class="equations">{markup.notes(lines, "")}</div>' * bool(
-            lines
-        )
-
-
-def build(page: Page) -> Any:
-    """The tab."""
-    return DriftTab(page)
+        self._equations.text = markup.element("div", "equations", markup.notes(lines, ""))

@@ -1,6 +1,6 @@
 """Keeping the ledger: saving it, importing or restoring one, and a browser's named notebooks."""
 
-from typing import Any
+from functools import partial
 
 import panel as pn
 
@@ -10,7 +10,7 @@ from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_studio.state.exports import download
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
-from adaptation_studio.views.components.widgets import Html, Upload, box, look
+from adaptation_studio.views.components.widgets import Html, Upload, View, box, look
 
 _LONGEST_NAME = 60
 _LARGEST_UPLOAD = 100_000_000
@@ -21,7 +21,7 @@ _SHARED = (
 _SINGLE = "Importing a ledger adds what was opened in it, and removes nothing."
 
 
-class Notebooks(pn.viewable.Viewer):
+class NotebooksView(View):
     """There is no way here to delete a notebook, or to seal a task again."""
 
     def __init__(self, page: Page) -> None:
@@ -30,30 +30,16 @@ class Notebooks(pn.viewable.Viewer):
         actions = {"switch": self._switch, "save": self._save, "recover": self._recover}
         self._words, self._done = Html(page, actions=actions), Html(page, live=True)
         title = "Restore a saved notebook" if self._notebooks else "Import a ledger"
-        parts = [
-            self._words,
-            Upload(page, self._import, title=title, limit=_LARGEST_UPLOAD),
-            self._done,
-        ]
+        upload = Upload(page, self._import, title=title, limit=_LARGEST_UPLOAD)
+        parts = [self._words, upload, self._done]
         if self._notebooks:
-            name = pn.widgets.TextInput(
-                label="New notebook's name", max_length=_LONGEST_NAME, **look("short")
-            )
+            label, button = "New notebook's name", markup.button("Start notebook", "start")
+            name = pn.widgets.TextInput(label=label, max_length=_LONGEST_NAME, **look("short"))
             start = {"start": lambda _: self._switch(name.value_input)}
-            parts.insert(
-                1,
-                box(
-                    "line",
-                    name,
-                    Html(page, markup.button("Start notebook", "start"), start, "inline"),
-                ),
-            )
+            parts.insert(1, box("line", name, Html(page, button, start, "inline")))
         self._layout = box("stack", *parts)
         page.param.watch(lambda event: self._draw(), "recorded")
         self._draw()
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _draw(self) -> None:
         ledger, noun = self._page.ledger, "notebook" if self._notebooks else "ledger"
@@ -84,16 +70,13 @@ class Notebooks(pn.viewable.Viewer):
             transaction = transfer.restore_transaction(other)
             if notebook := transfer.started_as(other)[:_LONGEST_NAME]:
                 self._notebooks.switch(notebook)
-        self._page.host.store.commit(
-            transaction, self._page.guarded(lambda reply: self._stored(reply, f"Took in {name}."))
-        )
+        stored = self._page.guarded(partial(self._stored, f"Took in {name}."))
+        self._page.host.store.commit(transaction, stored)
 
     def _recover(self, _: str) -> None:
-        self._page.host.store.recover(
-            self._page.guarded(lambda reply: self._stored(reply, "Recovered."))
-        )
+        self._page.host.store.recover(self._page.guarded(partial(self._stored, "Recovered.")))
 
-    def _stored(self, reply: Ledger | StudioError, message: str) -> None:
+    def _stored(self, message: str, reply: Ledger | StudioError) -> None:
         if isinstance(reply, StudioError):
             raise reply
         self._done.text = markup.notes([message], "fact")

@@ -1,13 +1,11 @@
 """Predeclared studies: declare a plan, run it once, and read its report."""
 
 from html import escape
-from typing import Any
-
-import panel as pn
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.base.tables.table import select
+from adaptation_core.datasets.family import Family
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result
 from adaptation_core.studies import running as studies
@@ -21,10 +19,10 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports
-from adaptation_studio.views.components.widgets import Html, box
+from adaptation_studio.views.components.widgets import Html, View, box
 
 _COMPARISON = ("first", "second", "budget", "repeats", "diverged_error")
-_FAMILY = ("tasks", "slope", "intercept", "curvature", "noise")
+_PLAN = (*_COMPARISON, *Family.declared(), "noise")
 _SUMMARY = (*FAMILY_STUDY.shown, "diverged_runs")
 _LEAD = (
     "The way to a claim beyond the opened tasks. Declare the plan first: new tasks, and the one "
@@ -33,7 +31,7 @@ _LEAD = (
 )
 
 
-class Studies(pn.viewable.Viewer):
+class Studies(View):
     """A plan freezes the settings that the Adapt tab, or Your data, has at that moment."""
 
     def __init__(self, page: Page) -> None:
@@ -45,9 +43,7 @@ class Studies(pn.viewable.Viewer):
         self._layout = box(
             "stack section",
             Html(page, markup.heading("Studies", _LEAD)),
-            Fold(
-                page, "Change the plan", lambda: controls(page, self._form, _COMPARISON + _FAMILY)
-            ),
+            Fold(page, "Change the plan", lambda: controls(page, self._form, _PLAN)),
             self._list,
             box("columns", self._plot, self._numbers),
             self._exports,
@@ -57,18 +53,13 @@ class Studies(pn.viewable.Viewer):
         self._notebook = page.ledger.notebook
         self._draw()
 
-    def __panel__(self) -> Any:
-        return self._layout
-
     def _declare(self, kind: str) -> None:
         state = self._page.data if kind == "file" else self._page.lesson
         if kind == "file" and (state.source.sheet is None or state.request is None):
             raise InputError("Choose a file of many sensors in Your data first.")
         known = (FilePlan if kind == "file" else FamilyPlan).declared()
         values = {key: value for key, value in state.settings.values().items() if key in known}
-        values |= {
-            key: getattr(self._form.settings, key) for key in _COMPARISON + _FAMILY if key in known
-        }
+        values |= {key: getattr(self._form.settings, key) for key in _PLAN if key in known}
         self._page.start(studies.declare(state.source, values))
 
     def _run(self, name: str) -> None:
@@ -100,9 +91,7 @@ class Studies(pn.viewable.Viewer):
             f"{markup.paragraphs(row['plan'], 'small')}{_action(row['study'], row['status'])}</li>"
             for row in reversed(list(list_studies(self._page.ledger).rows()))
         )
-        self._list.text = (
-            text + markup.row(*buttons) + f'<ul class="cards wide">{items}</ul>' * bool(items)
-        )
+        self._list.text = text + markup.row(*buttons) + markup.element("ul", "cards wide", items)
 
     def _report(self, result: Result | None) -> None:
         self._plot.show(result, difference_charts(result.request, result.tables) if result else ())

@@ -1,9 +1,6 @@
 """The Evidence tab: what was opened and tried, freezing, studies, exports and replay."""
 
 from html import escape
-from typing import Any
-
-import panel as pn
 
 from adaptation_core.base.tables.markup import scrolling, table_html
 from adaptation_core.base.tables.table import select, take
@@ -15,8 +12,8 @@ from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.frame import introduction
 from adaptation_studio.views.components.results import Exports
-from adaptation_studio.views.components.widgets import Html, Upload, box
-from adaptation_studio.views.evidence.notebooks import Notebooks
+from adaptation_studio.views.components.widgets import Html, Upload, View, box
+from adaptation_studio.views.evidence.notebooks import NotebooksView
 from adaptation_studio.views.evidence.studies import Studies
 
 _LATEST = 50
@@ -39,7 +36,7 @@ _LIMIT = (
 )
 
 
-class EvidenceTab(pn.viewable.Viewer):
+class Tab(View):
     """Everything here reads the same ledger as the other tabs and the commands."""
 
     def __init__(self, page: Page) -> None:
@@ -58,7 +55,7 @@ class EvidenceTab(pn.viewable.Viewer):
             box("columns", self._tasks, self._timeline),
             self._exports,
             Studies(page),
-            box("columns section", replaying, Notebooks(page)),
+            box("columns section", replaying, NotebooksView(page)),
             Html(page, markup.paragraphs(_LIMIT, "small"), kind="section"),
         )
         page.param.watch(lambda *_: self._draw(), ["recorded", "link"])
@@ -66,9 +63,6 @@ class EvidenceTab(pn.viewable.Viewer):
         if not page.lesson.is_active:
             page.lesson.activate()
         self._draw()
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _draw(self) -> None:
         page = self._page
@@ -90,9 +84,9 @@ class EvidenceTab(pn.viewable.Viewer):
             for row in events.rows()
         )
         lead = f"{plural(len(lines), 'event')}, the latest first, with times in UTC."
-        self._timeline.text = markup.heading(
-            "Timeline", lead if lines else "Nothing is recorded yet."
-        ) + scrolling(f'<ol class="timeline">{items}</ol>', "Timeline") * bool(lines)
+        lead = lead if lines else "Nothing is recorded yet."
+        listed = scrolling(markup.element("ol", "timeline", items), "Timeline") if lines else ""
+        self._timeline.text = markup.heading("Timeline", lead) + listed
 
     def _replay(self, name: str, content: bytes) -> None:
         def told(result: Replay) -> None:
@@ -102,8 +96,3 @@ class EvidenceTab(pn.viewable.Viewer):
 
         self._verdict.text = ""
         self._page.start(replay(content, "numpy" if self._page.host.is_static else None), told)
-
-
-def build(page: Page) -> Any:
-    """The tab."""
-    return EvidenceTab(page)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from adaptation_core.base.arrays import Floats
 from adaptation_core.base.tables.table import Table
 from adaptation_core.base.wording import plural
-from adaptation_core.charts.chart import GREY, INK, Axis, Cells, Chart, Line, Mark, Points, Style
+from adaptation_core.charts.chart import Axis, Cells, Chart, Line, Mark, Points
+from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.experiments.drift.phase import colours
 from adaptation_core.experiments.drift.phase.window_charts import BEST, FORMULA
 from adaptation_core.experiments.drift.phrases import AGENT_NAMES, BASELINE_NAMES, method

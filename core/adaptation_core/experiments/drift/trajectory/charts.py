@@ -7,20 +7,8 @@ import numpy as np
 
 from adaptation_core.base.tables.table import Table, take
 from adaptation_core.base.wording import plural
-from adaptation_core.charts.chart import (
-    BLUE,
-    GREEN,
-    OCHRE,
-    PINK,
-    Axis,
-    Band,
-    Chart,
-    Line,
-    Mark,
-    Points,
-    Style,
-    log_axis,
-)
+from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points, log_axis
+from adaptation_core.charts.styles import BLUE, GREEN, OCHRE, PINK, Style
 from adaptation_core.experiments.drift.phrases import method
 from adaptation_core.experiments.drift.settings import TrajectorySettings
 from adaptation_core.experiments.experiment import Request

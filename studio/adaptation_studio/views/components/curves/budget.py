@@ -1,20 +1,16 @@
 """The budget control: play, step, or slide through the numbers of updates."""
 
-from typing import Any
-
-import panel as pn
-
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.settings import as_text
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import on_entry
-from adaptation_studio.views.components.widgets import Html, Slider, box, look
+from adaptation_studio.views.components.widgets import Html, Slider, View, box, look
 
 _PLAY_SECONDS = 0.7
 
 
-class Budget(pn.viewable.Viewer):
+class Budget(View):
     """It changes what is in view, and no setting, so it tries no new configuration."""
 
     def __init__(self, state: TaskState) -> None:
@@ -31,9 +27,6 @@ class Budget(pn.viewable.Viewer):
         state.page.param.watch(lambda event: self._stop(), "visited")
         self._layout = box("budget", self._buttons, self._slider)
         self._follow()
-
-    def __panel__(self) -> Any:
-        return self._layout
 
     def _follow(self) -> None:
         self._slider.stops = [str(budget) for budget in self._state.settings.budgets]

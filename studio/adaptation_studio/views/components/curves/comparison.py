@@ -1,7 +1,5 @@
 """Pinned runs, side by side."""
 
-from typing import Any
-
 import panel as pn
 
 from adaptation_core.base.tables.markup import table_html
@@ -9,16 +7,17 @@ from adaptation_core.base.tables.table import select
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.results import Exports
-from adaptation_studio.views.components.widgets import Html, box, look
+from adaptation_studio.views.components.widgets import Html, View, box, look
 
 _HEADERS = {"initialization": "Start", "query_mse": "Error", "query_mse_original": "In your units"}
+_WHICH = ("task", "initialization", "updates")
 _LEAD = (
     "Pin a run, change a setting, and pin again. Every configuration that you try on an opened "
     "task is counted in the claim."
 )
 
 
-class PinnedRuns(pn.viewable.Viewer):
+class PinnedRuns(View):
     """The stacked table, for the task and the budget in view. Its export has every row."""
 
     def __init__(self, state: TaskState) -> None:
@@ -40,9 +39,6 @@ class PinnedRuns(pn.viewable.Viewer):
             self._exports,
         )
 
-    def __panel__(self) -> Any:
-        return self._layout
-
     def _pin(self, _: str) -> None:
         self._state.pin(self._label.value_input.strip())
         self._label.param.update(value="", value_input="")
@@ -54,19 +50,9 @@ class PinnedRuns(pn.viewable.Viewer):
             self._table.text = ""
             return
         rows = result.table.where(task=task.name, updates=self._state.updates)
-        wanted = [
-            "label",
-            *result.request.settings.declared(),
-            "task",
-            "initialization",
-            "updates",
-        ]
-        wanted += [
-            "query_mse",
-            *["query_mse_original"] * ("scale" in wanted),
-            "comparable",
-            "config_id",
-        ]
+        settings = result.request.settings.declared()
+        errors = ["query_mse", "query_mse_original"] if "scale" in settings else ["query_mse"]
+        wanted = ["label", *settings, *_WHICH, *errors, "comparable", "config_id"]
         shown = select(rows, *(name for name in wanted if name in rows.columns))
         own = [note for note in result.notices if "compar" in note]
         self._table.text = table_html(shown, "Pinned runs", headers=_HEADERS) + markup.notes(own)

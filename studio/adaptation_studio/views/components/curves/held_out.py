@@ -4,12 +4,10 @@ from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
 
-import panel as pn
-
 from adaptation_core.base.wording import plural
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
-from adaptation_studio.views.components.widgets import Html
+from adaptation_studio.views.components.widgets import Html, View
 
 COST = "Opening shows its results, and makes it development evidence for good."
 _MOST_CARDS = 8
@@ -19,7 +17,7 @@ _LEAD = (
 )
 
 
-class HeldOut(pn.viewable.Viewer):
+class HeldOut(View):
     """`shown` is called when a task has come into view."""
 
     def __init__(self, state: TaskState, shown: Callable[[], None]) -> None:
@@ -30,11 +28,8 @@ class HeldOut(pn.viewable.Viewer):
             "show": self._show,
             "open-all": lambda _: state.open((), shown),
         }
-        self._html = Html(state.page, actions=actions, kind="section")
+        self._layout = Html(state.page, actions=actions, kind="section")
         state.param.watch(lambda *_: self._draw(), ["ran", "wanted"])
-
-    def __panel__(self) -> Any:
-        return self._html
 
     def _open(self, name: str) -> None:
         self._state.open([name], lambda: self._show(name))
@@ -48,7 +43,7 @@ class HeldOut(pn.viewable.Viewer):
         statuses = state.statuses() if state.result else None
         tasks = list(statuses.where(split="held-out").rows()) if statuses else []
         if not tasks:
-            self._html.text = ""
+            self._layout.text = ""
             return
         cards = tasks[:_MOST_CARDS]
         cards = [task for task in tasks[_MOST_CARDS:] if task["task"] == state.wanted] + cards
@@ -56,13 +51,13 @@ class HeldOut(pn.viewable.Viewer):
         text += f'<ul class="cards">{"".join(map(self._card, cards[:_MOST_CARDS]))}</ul>'
         closed = sum(task["evidence"] != "development" for task in tasks)
         if state.source.sheet is not None and closed > 1:
-            rest = "Pick any other in the list of tasks above. " * (len(tasks) > _MOST_CARDS)
+            rest = "Pick any other in the list of tasks above. " if len(tasks) > _MOST_CARDS else ""
             note = f"{rest}A study in the Evidence tab can test all the sealed ones at once."
             text += markup.row(
                 markup.button(f"Open all {closed:,} sealed tasks, for good", "open-all"),
                 f'<span class="small">{note}</span>',
             )
-        self._html.text = text
+        self._layout.text = text
 
     def _card(self, task: Mapping[str, Any]) -> str:
         name = task["task"]
@@ -74,7 +69,7 @@ class HeldOut(pn.viewable.Viewer):
             if task["fingerprint"] in self._state.page.ledger.opened_elsewhere:
                 words = f"Already opened on this device, in another notebook. {COST}"
             action = markup.button(f"Open {name}", "open", name, "primary", key=name)
-        marked = " wanted" * (name == self._state.wanted)
+        marked = " wanted" if name == self._state.wanted else ""
         return (
             f'<li class="task {task["evidence"]}{marked}"><h3>{escape(name)}</h3>'
             f'<p class="small">{markup.badge(task["evidence"])} {task["family"]}, '

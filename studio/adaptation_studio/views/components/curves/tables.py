@@ -41,7 +41,7 @@ def curve_table(result: Result, task: str, updates: int) -> str:
         cells = [cell for start in starts for cell in _cells(start)[: len(parts)]]
         cells += [readable(starts[0][key]) for key in ("measurements", "support_row_uses")]
         body += (
-            f'<tr class="{"current" * (budget == updates)}">'
+            f'<tr class="{"current" if budget == updates else ""}">'
             f'<th scope="row" class="number">{budget:,}</th>'
             + "".join(f'<td class="number">{cell}</td>' for cell in cells)
             + "</tr>"
@@ -62,7 +62,8 @@ def _cells(start: Mapping[str, Any]) -> list[str]:
     change = readable(start["change"]) if start["updates"] else ""
     if start["change"] > 1e-12:
         change = f'<span class="worse">+{change} worse</span>'
-    return ["▲ " * start["clipped"] + error, change, readable(start["query_mse_original"])]
+    marked = f"▲ {error}" if start["clipped"] else error
+    return [marked, change, readable(start["query_mse_original"])]
 
 
 def cost_tables(result: Result, task: str) -> str:

@@ -20,12 +20,12 @@ from adaptation_studio.views.components.curves.held_out import HeldOut
 from adaptation_studio.views.components.curves.tables import cost_tables, curve_table, terms
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports, state_notices
-from adaptation_studio.views.components.widgets import Html, box, look, reveal
+from adaptation_studio.views.components.widgets import Html, View, box, look, reveal
 
 _SLIDERS = ("inner_rate", "outer_updates")
 
 
-class Curves(pn.viewable.Viewer):
+class Curves(View):
     """The plots, controls and tables of one task, or with `has_many` also of all together.
 
     `keys` are the settings that get a control.
@@ -36,10 +36,9 @@ class Curves(pn.viewable.Viewer):
         self._state, page = state, state.page
         self._has_many = has_many
         self._picker = Html(page, actions={"show": lambda name: state.look(wanted=name)})
-        self._plots, self._spread = PlotCards(page, ready=3), PlotCards(page, ready=self._has_many)
+        self._plots = PlotCards(page, ready=3)
         self._terms, self._equations = Html(page), Html(page)
-        self._table, self._spread_table = Html(page), Html(page)
-        self._costs = Html(page, kind="spaced")
+        self._table, self._costs = Html(page), Html(page, kind="spaced")
         self._exports = Exports(page, freeze=state.freeze)
         sliders = controls(page, state, [key for key in _SLIDERS if key in keys], "sliders")
         rest = [key for key in keys if key not in (*_SLIDERS, "target")]
@@ -61,11 +60,9 @@ class Curves(pn.viewable.Viewer):
         state.param.watch(lambda *_: self._draw(), ["ran", "wanted", "wanted_updates"])
         page.param.watch(lambda event: self._draw_equations(), "link")
 
-    def __panel__(self) -> Any:
-        return self._layout
-
     def _summary_parts(self) -> list[Any]:
         state = self._state
+        self._spread, self._spread_table = PlotCards(state.page, ready=1), Html(state.page)
         self._list = pn.widgets.Select(label="One task", **look("short"))
         self._choose = on_entry(state.page, self._list, lambda name: state.look(wanted=name))
         state.param.watch(lambda event: self._draw_summary(), "ran")
@@ -137,4 +134,4 @@ class Curves(pn.viewable.Viewer):
         lines = []
         if result and task and self._state.page.technical:
             lines = equations(result.request, result.tables, task)
-        self._equations.text = markup.definitions(lines, "equations") if lines else ""
+        self._equations.text = markup.definitions(lines, "equations")
