@@ -2,8 +2,7 @@
 
 import importlib
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.wording import quote, suggest
+from adaptation_core.base import InputError, quote, suggest
 from adaptation_core.experiments.experiment import Experiment
 
 _HOMES = {

@@ -11,11 +11,8 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import Floats, InputError, Progress, Steps, T, finish, source_id
 from adaptation_core.base.files import write_whole
-from adaptation_core.base.identifiers import source_id
-from adaptation_core.base.steps import Progress, Steps, T, finish
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.file_store import FileStore
 from adaptation_core.evidence.ledger.ledger import Ledger
@@ -26,7 +23,10 @@ WORKSPACE_VARIABLE = "ADAPTATION_STUDIO_WORKSPACE"
 
 
 class Driver:
-    """A workspace: the given folder, else the environment's, else the user's data folder."""
+    """Runs steps against the ledger in a workspace folder.
+
+    The folder is the one given, else the environment's, else the user's data folder.
+    """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         default = platformdirs.user_data_dir("adaptation-studio", appauthor=False)

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from adaptation_core.base.arrays import Backend, check_backend
-from adaptation_core.base.identifiers import source_id
-from adaptation_core.base.steps import Commit, Steps
+from adaptation_core.base import Backend, Commit, Steps, check_backend, plural, source_id
 from adaptation_core.base.tables.tidy import column_type
-from adaptation_core.base.wording import plural
 from adaptation_core.catalog import find_experiment
 from adaptation_core.classroom.submissions import check_submission
 from adaptation_core.evidence.bundles.reader import (
@@ -28,7 +25,13 @@ _REPLAYED = "it was in a bundle that was replayed"
 
 @dataclass(frozen=True)
 class Replay:
-    """Whether a bundle replays, and a sentence that says so or names the first difference."""
+    """The verdict of a replay.
+
+    Attributes:
+        matches: Whether the bundle's files are intact and its numbers were computed again.
+        message: A sentence that says so, or names the first difference.
+        notices: The bundle's claim, and anything that qualifies the verdict.
+    """
 
     matches: bool
     message: str

@@ -6,12 +6,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import Backend, InputError, Steps, Table, quote, suggest
 from adaptation_core.base.files import check_writable, read_within, save
-from adaptation_core.base.steps import Steps
-from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import quote, suggest
 from adaptation_core.catalog import find_experiment
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns
@@ -33,11 +29,16 @@ Values = Mapping[str, Any] | None
 
 
 class Workspace:
-    """A ledger, and the experiments that answer to it. The page and the commands share it.
+    """A folder with a ledger, and the experiments that record in it.
 
-    `settings` maps setting names to values. `data` is a file of measurements, and `columns` says
-    what its columns mean: `task`, `x`, `y`, `time`, `group`, `split`, `role`, `missing`,
-    `decimal` and `dates`. `sweep` maps setting names to lists of values.
+    The page and the commands use the same ledger, so a task that is opened here is opened there.
+
+    Args:
+        folder: Where the ledger is kept. By default it is the folder that the environment variable
+            ADAPTATION_STUDIO_WORKSPACE names, or else the user's data folder.
+
+    Every method raises `InputError` for bad input, and `LedgerError` where the ledger is damaged
+    or cannot be written. In neither case is a task spent.
 
     >>> workspace = Workspace()
     >>> result = workspace.curves(open=["linear-near"])
@@ -52,7 +53,15 @@ class Workspace:
     def tasks(
         self, settings: Values = None, *, data: File | None = None, columns: Values = None
     ) -> Table:
-        """The tasks and their evidence status. It opens nothing."""
+        """List the tasks and their evidence status. It opens nothing.
+
+        Args:
+            settings, data, columns: As for `curves`.
+
+        Returns:
+            A row for each task: `task`, `split`, `evidence`, `reason`, `family`, `rows` and
+            `fingerprint`.
+        """
         return gate.statuses(_curves_request(settings, data, columns).data, self._driver.ledger())
 
     def curves(
@@ -66,7 +75,24 @@ class Workspace:
         sweep: Values = None,
         backend: Backend = "numpy",
     ) -> Result:
-        """Adaptation curves of the training tasks and the opened ones. Opening is for good."""
+        """Measure each start's query error after each budget of updates.
+
+        Training tasks and opened tasks are shown. An opened task is development evidence for good.
+
+        Args:
+            settings: Values by setting name (docs/settings.md). Others keep their defaults.
+            data: A CSV, TSV or xlsx file of measurements. With none, the lesson's tasks are used.
+            columns: The file's header for `task`, `x`, `y`, `time`, `group`, `split` and `role`,
+                and the options `ignore`, `missing`, `decimal`, `dates` and `encoding`.
+            open: Names of held-out tasks to open.
+            open_all: Whether to open every held-out task.
+            sweep: Lists of values by setting name. Every combination is run, and they are stacked.
+            backend: "numpy" or "jax". They agree to rounding.
+
+        Returns:
+            The tables `curves` (a row for each task, start and budget), `starts`, `costs` and
+            `targets`.
+        """
         source = file_source(data, columns)
         requests = sweep_requests(curves_for(source), source, settings, sweep, backend)
         return self._evaluate(requests, open, open_all)
@@ -80,26 +106,72 @@ class Workspace:
         open: Iterable[str] = (),
         open_all: bool = False,
     ) -> Result:
-        """Error against window for one sensor's record. Its last part is sealed until opened."""
+        """Measure how the error of one sensor's calibration depends on the history that it keeps.
+
+        The window is chosen on the first 70% of the periods. The rest is sealed until opened.
+
+        Args:
+            data: A file with one sensor's record, which needs a time column.
+            settings: `period` and `windows`.
+            columns: As for `curves`.
+            open: ["held-out"] records the chosen window, then opens the last part for good.
+            open_all: Whether to do the same.
+
+        Returns:
+            The tables `windows` (a row for each window and part) and `lines` (for each period).
+        """
         requests = sweep_requests(find_experiment("stream"), file_source(data, columns), settings)
         return self._evaluate(requests, open, open_all)
 
     def phase(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
-        """A phase diagram; the settings `diagram` and `engine` choose which, and how."""
+        """Compute a phase diagram: where keeping old tasks beats learning from the current one.
+
+        Args:
+            settings: Values by setting name. `diagram` chooses duration or window against drift,
+                and `engine` the closed form or a simulation.
+            backend: What runs a simulation: "jax" or "numpy".
+
+        Returns:
+            The tables `cells` (a row for each duration, window and drift), `other_baseline` and
+            `break_even`, and for a window diagram `best_window` and `window_cost`.
+        """
         return self._run("phase", settings, backend)
 
     def trajectory(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
-        """The agents' error over time, for one cell of a phase diagram."""
+        """Follow each agent's error through time, at one cell of a phase diagram.
+
+        Args:
+            settings: Values by setting name. `duration`, `drift` and `window` choose the cell.
+            backend: What runs a simulation: "jax" or "numpy".
+
+        Returns:
+            The tables `task_means` (a row for each agent and task), `updates` and `agents`.
+        """
         return self._run("trajectory", settings, backend)
 
     def deep(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
-        """The rate sweep on deep linear networks."""
+        """Sweep the learning rate of deep linear networks, over widths and parametrizations.
+
+        Args:
+            settings: Values by setting name. The defaults are the full sweep.
+            backend: What trains the networks: "jax" or "numpy".
+
+        Returns:
+            The tables `sweep` (a row for each network, agent and rate), `best` and `curves`.
+        """
         return self._run("deep", settings, backend)
 
     def freeze(
         self, settings: Values = None, *, data: File | None = None, columns: Values = None
     ) -> str:
-        """Record these settings as final, and return their `config_id`. It seals nothing."""
+        """Record settings as final. A task that was opened stays development evidence.
+
+        Args:
+            settings, data, columns: As for `curves`.
+
+        Returns:
+            Their `config_id`.
+        """
         request = _curves_request(settings, data, columns)
         self._driver.run(gate.record(gate.freeze(request)))
         return request.config_id
@@ -107,17 +179,44 @@ class Workspace:
     def declare_study(
         self, settings: Values = None, *, data: File | None = None, columns: Values = None
     ) -> str:
-        """Declare a study of a generated family, or of a file's sealed tasks. Returns its name."""
+        """Record the plan of a study, before any of its tasks is seen.
+
+        Args:
+            settings: The plan, by setting name: `first`, `second`, `budget` and the rest.
+            data: A file whose sealed tasks are studied. With none, tasks are drawn from a family.
+            columns: As for `curves`.
+
+        Returns:
+            The study's name. The same plan on the same tasks always has the same name.
+        """
         return self._driver.run(studies.declare(file_source(data, columns), settings or {}))
 
     def run_study(
         self, name: str = "", *, data: File | None = None, backend: Backend = "numpy"
     ) -> Result:
-        """Run a study (by default the latest) once. Every later call gives the same result."""
+        """Run a declared study. Its seed is drawn once, so every later call gives the same result.
+
+        Args:
+            name: The study's name. By default it is the one that was declared last.
+            data: The file that it was declared on, if any. The ledger holds no measurements.
+            backend: "numpy" or "jax".
+
+        Returns:
+            The tables `summary` (a row for each budget, with the verdict), `differences`, `runs`,
+            `starts`, `costs` and `studies`.
+        """
         return self._result(studies.run_study(name, sheet_reader(data), backend))
 
     def replay(self, bundle: File, *, backend: Backend | None = None) -> Replay:
-        """Compute a bundle again and compare. That exposes its tasks in this ledger."""
+        """Compute a bundle again and compare every number. That exposes its tasks in this ledger.
+
+        Args:
+            bundle: The path of a bundle, as a zip or as its text.
+            backend: "numpy" or "jax". By default it is the one that made the bundle.
+
+        Returns:
+            Whether it replays, and else where it first differs.
+        """
         return self._driver.run(replay(read_within(Path(bundle), MAX_BUNDLE_BYTES), backend))
 
     def _evaluate(

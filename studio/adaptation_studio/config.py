@@ -5,9 +5,8 @@ import re
 import tomllib
 from typing import Any
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError, quote
 from adaptation_core.base.text import decode
-from adaptation_core.base.wording import quote
 
 FORMAT = 1
 MAX_CONFIG_BYTES = 1_000_000

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import Settings
-from adaptation_core.base.wording import quote, suggest
+from adaptation_core.base import InputError, Settings, quote, suggest
 from adaptation_core.catalog import find_experiment
 from adaptation_core.classroom.assignments import Assignment, assigned_tasks, assignment_from
 from adaptation_core.datasets.lesson import LESSON, Formula
@@ -55,7 +53,10 @@ class Lesson(NamedTuple):
 
 @dataclass(frozen=True)
 class Course:
-    """What the page shows. `controls` is None where all of them show."""
+    """A course: the tabs, tasks, settings and lessons of the page.
+
+    `controls` is None where all of them show.
+    """
 
     title: str = "Adaptation Studio"
     introduction: str = (
@@ -205,15 +206,11 @@ def _task(values: Any) -> Formula:
     name, split = values.pop("name").strip(), values.pop("split", "held-out")
     with _at("split"):
         _among([split], ["train", "held-out"])
-    slope, intercept, curvature = _Coefficients(**values).values().values()
+    coefficients = tuple(_Coefficients(**values).values().values())
     for known in LESSON:
-        if (split, known.split, known.coefficients) == (
-            "train",
-            "held-out",
-            (slope, intercept, curvature),
-        ):
+        if split == "train" and known.split == "held-out" and known.coefficients == coefficients:
             raise InputError(f"these are the coefficients of {known.name}, which is held out.")
-    return Formula(name, split, (slope, intercept, curvature))
+    return Formula(name, split, coefficients)
 
 
 def _tasks(given: list[Any]) -> tuple[Formula, ...]:

@@ -5,7 +5,7 @@ python -m adaptation_studio.reference > docs/settings.md
 
 import sys
 
-from adaptation_core.base.settings import Settings, allowed, as_text
+from adaptation_core.base import Settings, allowed, as_text
 from adaptation_core.catalog import find_experiment
 from adaptation_core.studies.plans import FamilyPlan
 

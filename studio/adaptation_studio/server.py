@@ -13,7 +13,7 @@ from bokeh.document import Document
 from panel.io.server import get_server
 from panel.io.state import set_curdoc
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError
 from adaptation_core.evidence.ledger.file_store import FileStore
 from adaptation_studio import links
 from adaptation_studio.app import build_app

@@ -4,19 +4,26 @@ import contextlib
 import os
 import secrets
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from adaptation_core.base.errors import InputError
 
 
+@contextlib.contextmanager
+def explained(action: str, path: Path) -> Iterator[None]:
+    """Turn a failure of the file system into a message: "Cannot read a.csv: …"."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot {action} {path}: {error.strerror}.") from error
+
+
 def read_within(path: Path, limit: int) -> bytes:
     """A file's bytes, or a message that says why not. It never reads past `limit`."""
-    try:
-        with path.open("rb") as file:
-            is_known_too_large = os.fstat(file.fileno()).st_size > limit
-            content = b"" if is_known_too_large else file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    with explained("read", path), path.open("rb") as file:
+        is_known_too_large = os.fstat(file.fileno()).st_size > limit
+        content = b"" if is_known_too_large else file.read(limit + 1)
     if is_known_too_large or len(content) > limit:
         raise InputError(f"{path} is larger than the limit of {limit / 10**6:g} MB.")
     return content
@@ -24,21 +31,17 @@ def read_within(path: Path, limit: int) -> bytes:
 
 def check_writable(path: Path) -> None:
     """Refuse a path that cannot be written, before a task is spent on what would go there."""
-    try:
+    with explained("write", path):
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
         if not path.exists() or path.is_file():
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def save(path: Path, content: bytes) -> None:
     """`write_whole`, with a message where it fails."""
-    try:
+    with explained("write", path):
         write_whole(path, content)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def write_whole(path: Path, content: bytes) -> None:

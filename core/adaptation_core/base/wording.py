@@ -28,7 +28,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def format_number(value: float, digits: int = 3) -> str:
-    """A number for reading: rounded, with rounding dust as 0 and no number as "diverged"."""
+    """A number to `digits` significant digits. Below 1e-14 it is 0, and NaN is "diverged"."""
     if not math.isfinite(value):
         return "diverged"
     if abs(value) < 1e-14:

@@ -1,4 +1,4 @@
-"""What a chart shows, with no word of how it is drawn."""
+"""Charts as data: axes and marks, which Bokeh and the SVG renderer both draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Table
 from adaptation_core.charts.styles import Style
 
 
@@ -33,6 +33,10 @@ class Line(NamedTuple):
     width: float = 2.0
     alpha: float = 1.0
     tips: Sequence[str] = ()
+
+    def markers(self) -> "Points":
+        """The markers at its points."""
+        return Points(self.x, self.y, self.style, "", 6, self.alpha, self.tips)
 
 
 class Points(NamedTuple):
@@ -97,6 +101,17 @@ class Chart:
     clipped: tuple[int, int] | None = None
     scale: ColourScale | None = None
     evidence: str = ""
+
+    def layers(self) -> tuple[list[Cells], list[Band], list[Line], list[Points]]:
+        """The marks in the order that they are drawn. A line's markers are among the points."""
+        points = [
+            mark if isinstance(mark, Points) else mark.markers()
+            for mark in self.marks
+            if isinstance(mark, Points) or (isinstance(mark, Line) and mark.style.marker)
+        ]
+        cells = [mark for mark in self.marks if isinstance(mark, Cells)]
+        bands = [mark for mark in self.marks if isinstance(mark, Band)]
+        return cells, bands, [mark for mark in self.marks if isinstance(mark, Line)], points
 
 
 def log_axis(label: str, values: list[float]) -> Axis:

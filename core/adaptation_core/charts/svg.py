@@ -8,10 +8,9 @@ from html import escape
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats
 from adaptation_core.charts import symbols
 from adaptation_core.charts.chart import Axis, Cells, Chart, ColourScale
-from adaptation_core.charts.layers import layers
 from adaptation_core.charts.ticks import clipped_note, legend, ticks
 
 _LEFT, _RIGHT, _TOP, _PLOT_HEIGHT = 62, 16, 40, 240
@@ -95,9 +94,8 @@ def _axes(chart: Chart, across: int) -> Iterator[str]:
         yield _text(x, _PLOT_HEIGHT + 17, label, middle)
     for at, label in ticks(chart.y).items():
         y = (1 - float(_fraction(chart.y, at))) * _PLOT_HEIGHT
-        yield f'<path d="M0 {y:.1f}H{across}" {rule}/>' + _text(
-            -7, y + 4, label, 'text-anchor="end"'
-        )
+        yield f'<path d="M0 {y:.1f}H{across}" {rule}/>'
+        yield _text(-7, y + 4, label, 'text-anchor="end"')
     yield _text(across / 2, _PLOT_HEIGHT + 37, chart.x.label, middle)
     yield _text(-_PLOT_HEIGHT / 2, 14 - _LEFT, chart.y.label, f'{middle} transform="rotate(-90)"')
 
@@ -112,7 +110,7 @@ def _trace(points: list[list[float]]) -> str:
 
 
 def _areas_and_lines(chart: Chart, across: int) -> Iterator[str]:
-    cells, bands, lines, _ = layers(chart)
+    cells, bands, lines, _ = chart.layers()
     for grid in cells:
         near = _place(chart, across, grid.left, grid.top)
         far = _place(chart, across, grid.right, grid.bottom)
@@ -130,7 +128,7 @@ def _areas_and_lines(chart: Chart, across: int) -> Iterator[str]:
 
 
 def _points(chart: Chart, across: int) -> Iterator[str]:
-    for points in layers(chart).points:
+    for points in chart.layers()[-1]:
         for x, y in _place(chart, across, points.x, points.y):
             if -1 <= x <= across + 1 and -1 <= y <= _PLOT_HEIGHT + 1:
                 yield symbols.marker(points.style, x, y, points.size, points.alpha)

@@ -10,16 +10,11 @@ def ticks(axis: Axis) -> dict[float, str]:
     if axis.ticks is not None:
         return {at: label for at, label in axis.ticks.items() if axis.low <= at <= axis.high}
     if axis.log:
-        first, last = (
-            math.ceil(math.log10(axis.low) - 1e-9),
-            math.floor(math.log10(axis.high) + 1e-9),
-        )
+        first = math.ceil(math.log10(axis.low) - 1e-9)
+        last = math.floor(math.log10(axis.high) + 1e-9)
         factors: tuple[float, ...] = (1, 2, 5) if last - first < 2 else (1,)
-        powers = (
-            range(first - 1, last + 1)
-            if last - first < 6
-            else range(first, last + 1, (last - first) // 6 + 1)
-        )
+        stride = max(last - first, 0) // 6 + 1
+        powers = range(first - 1 if stride == 1 else first, last + 1, stride)
         places = [factor * 10.0**power for power in powers for factor in factors]
         return {at: _label(at) for at in places if axis.low * 0.999 <= at <= axis.high * 1.001}
     rough = (axis.high - axis.low) / (6 if max(-axis.low, axis.high) < 5000 else 4)

@@ -3,8 +3,7 @@
 import unicodedata
 from typing import Any, NamedTuple
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.identifiers import digest
+from adaptation_core.base import InputError, digest
 from adaptation_core.datasets.family import Family
 from adaptation_core.datasets.lesson import Formula
 from adaptation_core.evidence.ledger.events import draft
@@ -18,7 +17,7 @@ LONGEST_ANSWER = 10_000
 
 
 class Assignment(NamedTuple):
-    """What an instructor sets."""
+    """An assignment: its name, its questions, and the family of each student's held-out tasks."""
 
     name: str
     questions: tuple[str, ...]
@@ -31,7 +30,7 @@ class Assignment(NamedTuple):
 
     @property
     def identifier(self) -> str:
-        """The same for every student who was set the same assignment."""
+        """A hash of the name, the questions and the family, which is the same for every student."""
         return "asg-" + digest(self.values())[:12]
 
 
@@ -118,7 +117,7 @@ def answers(ledger: Ledger, assignment: Assignment, student: str) -> list[str]:
 
 
 def submission(ledger: Ledger, assignment: Assignment) -> dict[str, Any]:
-    """What a bundle carries for the ledger's current student."""
+    """The assignment, the current student and their answers, as a bundle's manifest has them."""
     if not (student := current_student(ledger, assignment)):
         raise InputError("Enter your identifier before you hand anything in.")
     written = answers(ledger, assignment, student)

@@ -5,18 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Progress, Steps
-from adaptation_core.base.tables.table import Table, from_rows
+from adaptation_core.base import Backend, InputError, Progress, Steps, Table, from_rows
 from adaptation_core.catalog import find_experiment
-from adaptation_core.classroom.assignments import (
-    Assignment,
-    assigned_tasks,
-    assignment_from,
-    students,
-    submission,
-)
+from adaptation_core.classroom import assignments
+from adaptation_core.classroom.assignments import Assignment
 from adaptation_core.datasets.tasks import Dataset, formula_fingerprint
 from adaptation_core.evidence.bundles.formats import LEDGER, MANIFEST
 from adaptation_core.evidence.bundles.reader import (
@@ -101,10 +93,10 @@ def check_submission(bundle: Bundle, data: Dataset) -> None:
         return
     with as_mismatch(MANIFEST):
         stated = bundle.manifest["submission"]
-        assignment = assignment_from(stated["assignment"])
-        if stated != submission(bundle.ledger, assignment):
+        assignment = assignments.assignment_from(stated["assignment"])
+        if stated != assignments.submission(bundle.ledger, assignment):
             raise MismatchError(f"the student or the answers are not those in {LEDGER}")
-        drawn = assigned_tasks(assignment, stated["student"])
+        drawn = assignments.assigned_tasks(assignment, stated["student"])
         held_out = {task.fingerprint for task in data if task.split == "held-out"}
         if held_out != {formula_fingerprint(formula.coefficients) for formula in drawn}:
             raise MismatchError("the held-out tasks are not those drawn for this student")
@@ -123,8 +115,8 @@ def _describe(bundle: Bundle, row: dict[str, Any]) -> list[dict[str, str]]:
         row["config_id"] = str(manifest["runs"][0]["config_id"])
         stated = manifest["submission"]
         row["student"] = str(stated["student"])
-        assignment = assignment_from(stated["assignment"])
-        others = sorted(set(students(bundle.ledger, assignment)) - {row["student"]})
+        assignment = assignments.assignment_from(stated["assignment"])
+        others = sorted(set(assignments.students(bundle.ledger, assignment)) - {row["student"]})
         row |= {"assignment": assignment.name, "assignment_id": assignment.identifier}
         row["other_identifiers"] = "; ".join(others)
         return [

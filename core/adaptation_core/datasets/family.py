@@ -2,8 +2,7 @@
 
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import ListSetting, Settings
+from adaptation_core.base import InputError, ListSetting, Settings
 
 
 def _range(default: list[float], name: str) -> ListSetting:

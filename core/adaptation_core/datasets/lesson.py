@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import ListSetting, Settings, as_text
+from adaptation_core.base import InputError, ListSetting, Settings, as_text
 from adaptation_core.datasets.tasks import Coefficients, Dataset, Split, formula_task
 
 

@@ -5,9 +5,7 @@ from typing import Any, Generic, NamedTuple
 
 from numpy.typing import NDArray
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import S
+from adaptation_core.base import Floats, InputError, S
 from adaptation_core.datasets.lesson import LESSON, Formula, InputSettings, lesson_tasks
 from adaptation_core.datasets.measured import SplitSettings, tasks_from_sheet
 from adaptation_core.datasets.readers.columns import Columns

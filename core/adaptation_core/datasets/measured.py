@@ -9,11 +9,17 @@ import numpy as np
 import param
 from numpy.typing import NDArray
 
-from adaptation_core.base.arrays import Flags, Integers
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.identifiers import digest
-from adaptation_core.base.settings import ListSetting, Settings
-from adaptation_core.base.wording import plural, quote, shortlist
+from adaptation_core.base import (
+    Flags,
+    InputError,
+    Integers,
+    ListSetting,
+    Settings,
+    digest,
+    plural,
+    quote,
+    shortlist,
+)
 from adaptation_core.datasets.readers.cells import as_name
 from adaptation_core.datasets.readers.columns import Columns, Purpose, absent, find_column
 from adaptation_core.datasets.readers.limits import MAX_TASKS
@@ -23,7 +29,7 @@ from adaptation_core.datasets.readers.measurements import (
     read_measurements,
 )
 from adaptation_core.datasets.readers.sheet import Sheet
-from adaptation_core.datasets.tasks import Dataset, measured_task
+from adaptation_core.datasets.tasks import Dataset, Split, measured_task
 
 _LARGEST_SEED = 2**31 - 1
 _WORDS: dict[Purpose, dict[str, bool]] = {
@@ -109,20 +115,14 @@ def tasks_from_sheet(sheet: Sheet, columns: Columns, settings: SplitSettings) ->
     held_out, split_notice = _split(measured, usable, groups, settings)
     training = [task.rows for name, task in usable.items() if name not in held_out]
     check_x_varies(measured, np.concatenate(training), "of the training tasks")
-    tasks = tuple(
-        measured_task(
-            name,
-            "held-out" if name in held_out else "train",
-            measured.x[rows],
-            measured.y[rows],
-            is_support=is_support,
-            group=groups.get(name, ""),
-        )
-        for name, (rows, is_support) in usable.items()
-    )
+    tasks = []
+    for name, (rows, is_support) in usable.items():
+        split: Split = "held-out" if name in held_out else "train"
+        x, y, group = measured.x[rows], measured.y[rows], groups.get(name, "")
+        tasks.append(measured_task(name, split, x, y, is_support=is_support, group=group))
     left_out = [f"Left out {plural(len(small), 'task')} with {too_few}"] if small else []
     notices = (*measured.notices, *_look_alikes(placed), *left_out, split_notice, support_notice)
-    return Dataset(tasks, measured.header("x"), measured.header("y"), notices)
+    return Dataset(tuple(tasks), measured.header("x"), measured.header("y"), notices)
 
 
 def _look_alikes(names: Iterable[str]) -> list[str]:

@@ -8,8 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptation_core.base.arrays import Flags, Floats, Integers
-from adaptation_core.base.identifiers import digest
+from adaptation_core.base import Flags, Floats, Integers, digest
 
 Split = Literal["train", "held-out"]
 Evidence = Literal["training", "sealed", "development", "unknown"]
@@ -74,7 +73,10 @@ class Dataset:
 def formula_task(
     name: str, split: Split, coefficients: Coefficients, support: list[float], query: list[float]
 ) -> Task:
-    """The task y = slope·x + intercept + curvature·x², which is its coefficients."""
+    """The task y = slope·x + intercept + curvature·x², at the `support` and `query` inputs.
+
+    Its fingerprint depends on its coefficients alone.
+    """
     slope, intercept, curvature = coefficients
     x = np.array([*support, *query], dtype=np.float64)
     y, is_support = slope * x + intercept + curvature * x**2, np.arange(len(x)) < len(support)
@@ -83,7 +85,7 @@ def formula_task(
 
 
 def formula_fingerprint(coefficients: Coefficients) -> str:
-    """The identity of a task that is given by its coefficients."""
+    """The fingerprint of a formula task: a hash of its coefficients."""
     return "task-" + digest("formula", coefficients)[:24]
 
 
@@ -97,9 +99,12 @@ def measured_task(
     period: NDArray[Any] | None = None,
     group: str = "",
 ) -> Task:
-    """A task that is its rows, in any order.
+    """A task of measured rows. Its fingerprint depends on the (x, y) pairs alone, in any order.
 
-    Give `is_support`, or `period`: each row's period name, with the rows in period order.
+    Args:
+        x, y: The rows, each as (rows,).
+        is_support: Which rows are support, for a task that is adapted to.
+        period: Or else each row's period name, with the rows in period order.
     """
     if period is not None:
         place = np.cumsum(np.concatenate([[False], period[1:] != period[:-1]]))

@@ -7,8 +7,7 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.wording import plural, shortlist
+from adaptation_core.base import InputError, plural, shortlist
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.tasks import Dataset, Evidence, Task, formula_fingerprint
 from adaptation_core.evidence.ledger.events import draft
@@ -17,8 +16,8 @@ from adaptation_core.evidence.ledger.sketches import (
     Hashes,
     Overlap,
     RowIndex,
-    either_way,
-    hash_together,
+    cache_hashes,
+    hashes_both_ways,
     sketch,
     unpack,
 )
@@ -87,9 +86,9 @@ class Admission:
     def expose_overlapping(self, tasks: Sequence[Task], config_id: str) -> None:
         """Expose those of the tasks that share half or more of their rows with exposed ones."""
         found, unexposed = [], [task for task in tasks if not self.has(task)]
-        hash_together(unexposed)
+        cache_hashes(unexposed)
         for task in unexposed:
-            if overlap := self._overlap(either_way(task)):
+            if overlap := self._overlap(hashes_both_ways(task)):
                 reason = (
                     f"it shares {overlap.shared:,} of its {len(task.x):,} rows with the exposed "
                     f"task {self._entry(overlap.fingerprint).name}"
@@ -134,7 +133,7 @@ class Admission:
         self, kind: str, known: TaskIndex, tasks: list[tuple[Task, dict[str, str]]], config_id: str
     ) -> None:
         listed, sketches = [], []
-        hash_together([task for task, _ in tasks])
+        cache_hashes([task for task, _ in tasks])
         for task, notes in tasks:
             listed.append({"name": task.name, "fingerprint": task.fingerprint, **notes})
             sketches.append(sketch(task))
@@ -182,13 +181,13 @@ class Admission:
         if not training:
             return []
         sealed, new = self._still_sealed(), TaskIndex()
-        hash_together(training)
+        cache_hashes(training)
         spending = {
             task.fingerprint
             for task in training
             if task.fingerprint in sealed
             or task.fingerprint in _LESSON
-            or (_find(either_way(task), sealed) and not self._overlap(either_way(task)))
+            or (_find(hashes_both_ways(task), sealed) and not self._overlap(hashes_both_ways(task)))
         }
         for task in training if sealed.sketches else []:
             new.add(task.fingerprint, Entry(task.name), sketch(task))

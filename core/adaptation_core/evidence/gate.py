@@ -1,4 +1,4 @@
-"""The one way out for a held-out task's outcomes: record first, reveal second.
+"""The evidence gate, which records a held-out task's exposure before it reveals any outcome.
 
 An experiment gets no content of a task that stays sealed, so it cannot leak any. Its run
 stays in here until the store has the exposure, so a run that fails or is cancelled spends nothing.
@@ -7,10 +7,7 @@ stays in here until the store has the exposure, so a run that fails or is cancel
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Commit, Steps
-from adaptation_core.base.tables.table import Table, from_rows
-from adaptation_core.base.wording import plural, quote, suggest
+from adaptation_core.base import Commit, InputError, Steps, Table, from_rows, plural, quote, suggest
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.exposure import OPENED, Admission
 from adaptation_core.evidence.ledger.events import draft
@@ -94,7 +91,7 @@ def statuses(data: Dataset, ledger: Ledger) -> Table:
 
 
 def freeze(request: Request) -> Event:
-    """The event that fixes these settings as the ones to be judged. It seals nothing."""
+    """The event that records a request's settings as final. An opened task stays opened."""
     settings = request.settings.values()
     return draft("freeze", request.config_id, experiment=request.experiment.name, settings=settings)
 
@@ -166,7 +163,7 @@ def configurations(ledger: Ledger, runs: Sequence[Run]) -> list[Event]:
 
 
 def shown_events(ledger: Ledger, runs: Sequence[Run], reason: str) -> list[Event]:
-    """What a ledger lacks to account for runs that were computed against another."""
+    """The exposures and configurations that this ledger lacks for runs computed under another."""
     admission = Admission(ledger)
     _expose_shown(admission, runs, reason)
     return [*admission.drafts, *configurations(ledger, runs)]
@@ -179,7 +176,7 @@ def _expose_shown(admission: Admission, runs: Sequence[Run], reason: str) -> Non
 
 
 def _reasons(admission: Admission, data: Dataset) -> list[str]:
-    """Why tasks show that were not opened under their present name."""
+    """Notices that say why a task is development evidence, where it was not opened by name."""
     told = [
         f"{task.name} is development evidence: {reason}."
         for task in data

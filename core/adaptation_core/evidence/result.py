@@ -1,4 +1,4 @@
-"""What leaves the gate: the runs' tables, stacked and stamped with their identifiers."""
+"""Results: the runs that have passed the gate, stacked and stamped with their identifiers."""
 
 import os
 from collections import defaultdict
@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.settings import as_text
-from adaptation_core.base.tables.table import Table, stack
-from adaptation_core.base.wording import plural, shortlist
+from adaptation_core.base import Table, as_text, plural, shortlist, stack
 from adaptation_core.evidence.ledger.ledger import Ledger, ledger_notices
 from adaptation_core.experiments.experiment import Request, Run
 

@@ -11,11 +11,7 @@ from typing import Any, Generic
 
 from numpy.typing import ArrayLike
 
-from adaptation_core.base import identifiers
-from adaptation_core.base.arrays import Backend, Floats, check_backend
-from adaptation_core.base.settings import S
-from adaptation_core.base.steps import Steps
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Backend, Floats, S, Steps, Table, check_backend, identifiers
 from adaptation_core.charts.chart import Chart
 from adaptation_core.datasets.loaders import Loader, Source
 from adaptation_core.datasets.tasks import Dataset, Task

@@ -3,7 +3,7 @@
 import json
 import math
 
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Table
 from adaptation_core.experiments.experiment import Experiment, Request, Run
 
 

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import ListSetting, Settings
-from adaptation_core.base.wording import quote
+from adaptation_core.base import Backend, InputError, ListSetting, Settings, quote
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.experiments.experiment import Experiment, Request
 

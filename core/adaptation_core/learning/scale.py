@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError
 from adaptation_core.datasets.tasks import Dataset
 
 
@@ -18,7 +18,7 @@ class Scale(NamedTuple):
 
 
 def standard_scale(data: Dataset) -> Scale:
-    """The mean and population standard deviation over all rows of the training tasks."""
+    """The scale that gives x and y mean 0 and variance 1 over all rows of the training tasks."""
     parts: list[float] = []
     for axis, label in (("x", data.x_label), ("y", data.y_label)):
         values = np.concatenate([getattr(task, axis) for task in data if task.split == "train"])

@@ -4,8 +4,7 @@ from typing import Any
 
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import ListSetting, Settings
+from adaptation_core.base import InputError, ListSetting, Settings
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.learning.models.line import LINE
@@ -85,7 +84,7 @@ class LearningSettings(Settings):
         super().check()
         if self.outer_updates * self.meta_inner_updates > MOST_META_UPDATES:
             raise InputError(
-                f"outer_updates × meta_inner_updates is too large: "
+                "outer_updates × meta_inner_updates is too large: "
                 f"{self.outer_updates * self.meta_inner_updates:,} support updates, "
                 f"and the limit is {MOST_META_UPDATES:,}."
             )

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, finite
-from adaptation_core.base.tables.table import Table, from_rows
+from adaptation_core.base import Floats, Table, finite, from_rows
 from adaptation_core.learning.episodes import Episodes, join_batches
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.learning.models.model import LinearModel

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Backend, Floats, finite
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base import Backend, Floats, InputError, Progress, Steps, finite
 from adaptation_core.datasets.tasks import Dataset, TaskRows, join_rows
 from adaptation_core.learning.adapters.adapter import Adapter, Initialization
 from adaptation_core.learning.adapters.gradient_descent import GradientDescent
@@ -47,7 +45,11 @@ def check_size(settings: LearningSettings, data: Dataset, episodes: int) -> None
 
 
 def learn(settings: LearningSettings, data: Dataset, backend: Backend) -> Steps[Learned]:
-    """Meta-train. Held-out tasks are never read, so they cannot change a start or the scale."""
+    """Meta-train. Held-out tasks are never read, so they cannot change a start or the scale.
+
+    Returns:
+        A start for each of `settings.initializations`, in that order.
+    """
     tasks = [task for task in data if task.split == "train"]
     if not tasks:
         raise InputError("There is no training task to learn a start from.")

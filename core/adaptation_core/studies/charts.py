@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adaptation_core.base.tables.table import Table, select
-from adaptation_core.base.wording import format_number, plural
+from adaptation_core.base import Table, format_number, plural, select
 from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.experiments.experiment import Request

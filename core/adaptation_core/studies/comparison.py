@@ -4,11 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import (
+    Floats,
+    InputError,
+    Integers,
+    Progress,
+    Steps,
+    Table,
+    from_rows,
+    grid,
+)
 from adaptation_core.base.rounding import ROUNDING, error_magnitude
-from adaptation_core.base.steps import Progress, Steps
-from adaptation_core.base.tables.table import Table, from_rows, grid
 from adaptation_core.datasets.tasks import Task
 from adaptation_core.experiments.experiment import Request, Run
 from adaptation_core.learning.episodes import Episodes, join_batches

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats
 
 
 class Interval(NamedTuple):
@@ -18,7 +18,7 @@ class Interval(NamedTuple):
 
 
 def t_interval(values: Floats) -> Interval:
-    """The 95% interval for the mean of independent values.
+    """Student's 95% interval for the mean of independent `values` (n,), with n − 1 degrees.
 
     >>> round(t_interval(np.array([1.0, 2.0, 3.0])).high, 4)
     4.4841

@@ -4,8 +4,7 @@ from typing import Any
 
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import Settings
+from adaptation_core.base import InputError, Settings
 from adaptation_core.datasets.family import Family
 from adaptation_core.datasets.lesson import InputSettings
 from adaptation_core.datasets.measured import SplitSettings
@@ -14,7 +13,10 @@ from adaptation_core.learning.settings import LearningSettings, ScaleSettings
 
 
 class StudyPlan(LearningSettings):
-    """The primary comparison. Its starts and its budget join those that are computed."""
+    """The learning settings, and the one comparison that counts: two starts at one budget.
+
+    Those starts and that budget are added to the ones that are computed.
+    """
 
     first = param.Selector(
         default="maml",
@@ -76,7 +78,7 @@ class FilePlan(StudyPlan, ScaleSettings, SplitSettings):
 
 
 class Seeded(Settings):
-    """What a plan gains when it starts to run. No user sets it."""
+    """The seed of a study, which is drawn as it starts to run. No user sets it."""
 
     study_seed = param.Integer(
         0, bounds=(0, 2**32 - 1), label="Seed", doc="Drawn and recorded as the run starts."

@@ -5,11 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.errors import InputError, LedgerError
-from adaptation_core.base.identifiers import digest
-from adaptation_core.base.steps import Commit, Steps
-from adaptation_core.base.wording import plural, quote, suggest
+from adaptation_core.base import (
+    Backend,
+    Commit,
+    InputError,
+    LedgerError,
+    Steps,
+    digest,
+    plural,
+    quote,
+    suggest,
+)
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.gate import READ, configurations, freeze
@@ -93,7 +99,7 @@ def _study(ledger: Ledger, name: str) -> StudyRecord:
 
 
 def _name(request: Request) -> str:
-    """The same plan on the same tasks is the same study, so declaring it again draws no seed."""
+    """A study's name: a hash of its plan and tasks, so that declaring it again draws no seed."""
     groups = sorted((task.fingerprint, task.group) for task in request.data)
     return "study-" + digest(request.config_id, groups)[:10]
 

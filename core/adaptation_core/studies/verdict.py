@@ -1,11 +1,9 @@
-"""What a study's result may be called, which depends on the ledger as much as on its numbers."""
+"""A study's verdict and claim, from its summary table and the ledger's history."""
 
 import math
 from dataclasses import replace
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.tables.table import Table, from_rows
-from adaptation_core.base.wording import format_number, plural, shortlist
+from adaptation_core.base import InputError, Table, format_number, from_rows, plural, shortlist
 from adaptation_core.experiments.experiment import Request, Run
 from adaptation_core.experiments.history import Event, History, StudyRecord
 from adaptation_core.studies.designs.design import Design
@@ -68,7 +66,7 @@ def add_verdict(design: Design, run: Run, ledger: History) -> Run:
 
 
 def _format_difference(value: float) -> str:
-    """Ties are exactly zero by now, so a tiny difference is a real one in tiny units."""
+    """A difference as text. Ties are exactly zero, so a tiny one is real and keeps its digits."""
     return f"{value:.3g}" if abs(value) < 1e-9 else format_number(value)
 
 

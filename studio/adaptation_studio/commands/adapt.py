@@ -2,9 +2,7 @@
 
 import click
 
-from adaptation_core.base.identifiers import source_id
-from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import shortlist
+from adaptation_core.base import Table, shortlist, source_id
 from adaptation_core.evidence.gate import statuses
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.experiments.curves.experiment import curves_for

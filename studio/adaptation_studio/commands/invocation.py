@@ -7,10 +7,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError, Steps, T, quote
 from adaptation_core.base.files import check_writable, read_within
-from adaptation_core.base.steps import Steps, T
-from adaptation_core.base.wording import quote
 from adaptation_core.classroom.assignments import current_student
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from adaptation_core.base.errors import InputError, LedgerError
+from adaptation_core.base import InputError, LedgerError, plural
 from adaptation_core.base.files import read_within
-from adaptation_core.base.wording import plural
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger import transfer
 from adaptation_core.evidence.ledger.ledger import damage_notice, ledger_notices

@@ -9,6 +9,7 @@ import click
 from adaptation_studio.commands.invocation import Invocation
 
 Option = Callable[[Any], Any]
+_repeatable = functools.partial(click.option, multiple=True)
 
 
 def _column(name: str, meaning: str) -> Option:
@@ -23,20 +24,18 @@ def backend(default: str | None) -> Option:
 
 
 SETTINGS = (
-    click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Change a setting."),
+    _repeatable("--set", "pairs", metavar="KEY=VALUE", help="Change a setting."),
     click.option("--config", metavar="FILE", help="Settings in TOML or JSON; --set wins over it."),
 )
 SWEEP = (
-    click.option("--sweep", multiple=True, metavar="KEY=V1,V2", help="Compare a setting's values."),
-    click.option(
-        "--label", "labels", multiple=True, help="A name for each configuration, in order."
-    ),
+    _repeatable("--sweep", metavar="KEY=V1,V2", help="Compare a setting's values."),
+    _repeatable("--label", "labels", help="A name for each configuration, in order."),
 )
 READING = (
     _column("x", "readings"),
     _column("y", "reference values"),
     _column("time", "times"),
-    click.option("--missing", multiple=True, metavar="MARKER", help="A value that means missing."),
+    _repeatable("--missing", metavar="MARKER", help="A value that means missing."),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark."),
     click.option(
         "--dates", type=click.Choice(["day-first", "month-first"]), help="The date order."
@@ -51,17 +50,12 @@ DATA = (
     _column("group", "groups of tasks"),
     _column("split", "train or held-out"),
     _column("role", "support or query"),
-    click.option(
-        "--ignore",
-        multiple=True,
-        metavar="COL",
-        help="Leave out a column that is named time, group, split or role.",
-    ),
+    _repeatable("--ignore", metavar="COL", help="Skip a column named time, group, split or role."),
     *READING,
     COURSE,
 )
 OPENING = (
-    click.option("--open", "opening", multiple=True, metavar="TASK", help="Open a task, for good."),
+    _repeatable("--open", "opening", metavar="TASK", help="Open a task, for good."),
     click.option("--open-all", is_flag=True, help="Open every held-out task, for good."),
 )
 OUT_TABLE = click.option("--out", metavar="-|F.csv", help="Write CSV to standard output or a file.")

@@ -10,13 +10,10 @@ from typing import Any
 
 import click
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError, Progress, Table, quote, select, suggest, take
 from adaptation_core.base.files import save
-from adaptation_core.base.steps import Progress
 from adaptation_core.base.tables.markup import readable
-from adaptation_core.base.tables.table import Table, select, take
 from adaptation_core.base.tables.tidy import column_type
-from adaptation_core.base.wording import quote, suggest
 
 _MOST_ROWS_SHOWN = 400
 _LONGEST_COUNTED_PAUSE = 0.2

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from adaptation_core import replay as replaying
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError
 from adaptation_core.base.files import read_within
 from adaptation_core.classroom.submissions import check_submissions
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES

@@ -1,12 +1,10 @@
-"""The states whose data has held-out tasks: the lesson's, and a user's file's."""
+"""The state of experiments that have held-out tasks: the lesson's, and a user's file's."""
 
 from typing import Any
 
 import param
 
-from adaptation_core.base.errors import LedgerError, StudioError
-from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import quote
+from adaptation_core.base import LedgerError, StudioError, Table, quote
 from adaptation_core.classroom.assignments import current_student, frozen_settings
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import Task
@@ -18,7 +16,7 @@ from adaptation_studio.state.shared import SharedState
 
 
 class TaskState(ExperimentState):
-    """A state with a task and a budget in view. `wanted` may name a task that is still sealed."""
+    """An experiment with a task and a budget in view. `wanted` may name a sealed task."""
 
     wanted = param.String("")
     wanted_updates = param.Integer(1)
@@ -53,7 +51,7 @@ class TaskState(ExperimentState):
 
 
 class LessonState(TaskState):
-    """The course's tasks. What is in view is in the link as well."""
+    """The Adapt tab's curves. The task and the budget in view are in the link as well."""
 
     def __init__(self, page: SharedState) -> None:
         super().__init__(page, LESSON_CURVES, "", page.course.settings)

@@ -1,11 +1,9 @@
-"""The Drift tab's states: a diagram, the trajectories of one of its cells, and the deep sweep."""
+"""The Drift tab's state: a diagram, the trajectories of one of its cells, and the deep sweep."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.settings import as_text
-from adaptation_core.base.wording import quote
+from adaptation_core.base import Backend, as_text, quote
 from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.presets import BROWSER_SIZES, PRESETS, Preset
 from adaptation_core.experiments.drift.settings import (
@@ -78,11 +76,11 @@ class DiagramState(DriftState):
     @property
     def preset(self) -> Preset | None:
         """The preset that the diagram and the cell are at, if any."""
-        shown = self.settings.values(), self.cell.settings.values()
-        for preset in PRESETS:
-            if preset.cell[:2] == (self.cell.settings.duration, self.cell.settings.drift):  # noqa: SIM102
-                if shown == (preset.settings().values(), preset.trajectory().values()):
-                    return preset
+        cell = self.cell.settings
+        shown = self.settings.values(), cell.values()
+        for preset in (one for one in PRESETS if one.cell[:2] == (cell.duration, cell.drift)):
+            if shown == (preset.settings().values(), preset.trajectory().values()):
+                return preset
         return None
 
     def activate(self) -> None:

@@ -6,10 +6,7 @@ from typing import Any
 
 import param
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.errors import InputError, StudioError
-from adaptation_core.base.settings import Settings
-from adaptation_core.base.steps import Steps
+from adaptation_core.base import Backend, InputError, Settings, Steps, StudioError
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.ledger import Ledger
@@ -34,9 +31,10 @@ class SettingsState(param.Parameterized):
 
 
 class ExperimentState(SettingsState):
-    """`result` has passed the gate. Where there is none, `failure` says why.
+    """One experiment on the page: its settings, its pinned runs and its latest result.
 
-    The link holds the settings that differ from `base`, under `prefix`; with None, it holds none.
+    `result` has passed the gate. Where there is none, `failure` says why. The link holds the
+    settings that differ from `base`, under `prefix`; with None, it holds none.
     """
 
     ran = param.Event(doc="The result, or the failure, is new.")
@@ -144,13 +142,13 @@ class ExperimentState(SettingsState):
         self.pins, self.comparison = [], None
 
     def start(self, steps: Steps[Any], done: Any, failed: Any) -> None:
-        """Begin work in place of this state's earlier work."""
+        """Begin work in place of this experiment's earlier work."""
         if self._job:
             self._job.drop()
         self._job = self.page.start(steps, done, failed)
 
     def show(self, result: Result | None, failure: StudioError | None = None) -> None:
-        """Put an result, a failure or both in view."""
+        """Put a result, a failure or both in view."""
         self.result, self.failure = result, failure
         self._saw = _exposures(self.page.ledger)
         self.param.trigger("ran")

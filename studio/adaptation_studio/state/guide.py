@@ -6,8 +6,7 @@ from importlib import resources
 
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.wording import quote
+from adaptation_core.base import InputError, quote
 from adaptation_studio.course import Course, Lesson, LessonStep, check_lesson, read_lessons
 from adaptation_studio.links import read_link, write_link
 from adaptation_studio.state.page import Page
@@ -17,12 +16,8 @@ def lessons_of(course: Course) -> dict[str, Lesson]:
     """The course's own lessons, then ours where the course leaves them true."""
     lessons = {lesson.key: lesson for lesson in course.lessons}
     plain = Course()
-    is_plain = (course.formulas(), course.settings.values(), course.drift) == (
-        plain.tasks,
-        plain.settings.values(),
-        plain.drift,
-    )
-    if course.built_in_lessons and is_plain:
+    is_plain = course.formulas() == plain.tasks and not course.settings.differences(plain.settings)
+    if course.built_in_lessons and is_plain and not course.drift:
         text = (resources.files("adaptation_studio") / "assets/lessons.toml").read_text("utf-8")
         for lesson in read_lessons(tomllib.loads(text)["lessons"]):
             try:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.errors import StudioError
+from adaptation_core.base import Backend, StudioError
 from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 from adaptation_studio.course import Course
 
@@ -14,7 +13,7 @@ Stored = Callable[[Ledger | StudioError], None]
 
 
 class Store(Protocol):
-    """The ledger's home, which may answer later."""
+    """Keeps the ledger. It answers through a callback, since a browser's storage answers later."""
 
     def commit(self, transaction: Transaction, then: Stored) -> None:
         """Append the transaction's lines while no one else can write."""
@@ -35,10 +34,15 @@ class Notebooks(Protocol):
 
 @dataclass(frozen=True)
 class Host:
-    """`later` calls back after some seconds, and never at once.
+    """What the page needs from the server or the browser that runs it.
 
-    `link` is the query that the page was opened with. `precomputed` has stored runs by
-    `config_id`. `problems` are shown at the top, such as a mistake in the course file.
+    Attributes:
+        store: Keeps the ledger.
+        later: Calls an action back after some seconds, and never at once.
+        link: The query that the page was opened with.
+        notebooks: A browser's named ledgers. The served page has none.
+        precomputed: Loads stored runs, by `config_id`.
+        problems: Shown at the top of the page, such as a mistake in the course file.
     """
 
     store: Store

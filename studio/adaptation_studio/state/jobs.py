@@ -8,8 +8,7 @@ from typing import Any
 
 import param
 
-from adaptation_core.base.errors import StudioError
-from adaptation_core.base.steps import Commit, Progress, Steps
+from adaptation_core.base import Commit, Progress, Steps, StudioError
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_studio.state.host import Host

@@ -5,7 +5,7 @@ from typing import Any
 
 import param
 
-from adaptation_core.base.wording import quote
+from adaptation_core.base import quote
 from adaptation_studio import links
 from adaptation_studio.state.host import Host
 from adaptation_studio.state.jobs import JobRunner
@@ -16,7 +16,7 @@ class SharedState(JobRunner):
 
     link = param.Dict({}, doc="The address's keys. It is replaced, never changed in place.")
     visited = param.Event(doc="A link was followed, so everything reads its part of it anew.")
-    ran = param.Event(doc="Some state has a new result.")
+    ran = param.Event(doc="Some experiment has a new result.")
     problems = param.List([], doc="What was wrong with the link or the course file.")
     hides_results = param.Boolean(False, doc="Whether a lesson hides the results until its reveal.")
     dark = param.Boolean(False)

@@ -10,9 +10,13 @@ from adaptation_core.base.tables.tidy import write_csv
 
 
 class Table:
-    """Columns by name, each a NumPy array. NaN is an empty number.
+    """A tidy table: named columns of one length, each a NumPy array. NaN is an empty number.
 
-    A single value is repeated down its column. `pandas.DataFrame(table.columns)` converts it.
+    `table[name]` is a column, `len(table)` counts the rows, and `pandas.DataFrame(table.columns)`
+    converts it.
+
+    Args:
+        columns: Each column's values by name. A single value is repeated down its column.
 
     >>> table = Table({"task": "a", "updates": [0, 1], "query_mse": [0.5, 0.25]})
     >>> list(table.where(updates=1).rows())
@@ -45,7 +49,7 @@ class Table:
             yield dict(zip(self.columns, row, strict=True))
 
     def where(self, **wanted: Any) -> "Table":
-        """The rows whose columns equal the given values."""
+        """The rows that have all the given values, as in `where(task="a", updates=0)`."""
         keep = np.ones(len(self), dtype=bool)
         for name, value in wanted.items():
             keep &= self[name] == value

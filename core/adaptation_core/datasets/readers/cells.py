@@ -1,4 +1,4 @@
-"""What the text of one cell can be."""
+"""Classifying and normalising the text of one cell."""
 
 import re
 import unicodedata

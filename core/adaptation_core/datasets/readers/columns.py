@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, get_args
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.wording import quote, shortlist
+from adaptation_core.base import InputError, quote, shortlist
 from adaptation_core.datasets.readers.cells import MISSING, header_key, looks_numeric
 from adaptation_core.datasets.readers.dates import DateOrder, looks_like_date
 from adaptation_core.datasets.readers.numbers import DecimalMark

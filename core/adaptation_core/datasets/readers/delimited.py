@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Steps
+from adaptation_core.base import InputError, Steps
 from adaptation_core.base.text import decode, detect_encoding
 from adaptation_core.datasets.readers.cells import looks_numeric
 from adaptation_core.datasets.readers.header import SAMPLE_ROWS

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError
 from adaptation_core.datasets.readers.cells import MISSING, header_key, looks_numeric
 
 SAMPLE_ROWS = 300
@@ -11,14 +11,14 @@ _OUR_NAMES = {"x", "y", "task", "time"}
 _NO_HEADER = "The file has no header row. Put a row of column names, such as task,x,y, on top."
 
 
-def reach(row: Sequence[str]) -> int:
-    """The length of a row without its empty last cells."""
+def filled_width(row: Sequence[str]) -> int:
+    """The number of cells in a row, not counting empty ones at its end."""
     return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int:
     """The position of the row that names most columns, down to the first full row of data."""
-    filled = {place: row[:end] for place, row in enumerate(rows) if (end := reach(row))}
+    filled = {place: row[:end] for place, row in enumerate(rows) if (end := filled_width(row))}
     if not filled:
         raise InputError("The file is empty." if len(rows) < SAMPLE_ROWS else _NO_HEADER)
     data = [place for place, row in filled.items() if sum(map(looks_numeric, row)) >= 2]

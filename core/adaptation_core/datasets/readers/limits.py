@@ -1,6 +1,6 @@
 """How large a user's file may be."""
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError
 
 MAX_BYTES = 50 * 2**20
 MAX_ROWS = 1_000_000

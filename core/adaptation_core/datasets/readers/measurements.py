@@ -1,14 +1,12 @@
-"""The complete rows of a sheet, as numbers, times and names: what both jobs start from."""
+"""A sheet's complete rows as numbers, times and names, from which tasks and streams are cut."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Flags, Floats, Integers
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import Flags, Floats, InputError, Integers, plural, quote
 from adaptation_core.base.tables.tidy import unguard
-from adaptation_core.base.wording import plural, quote
 from adaptation_core.datasets.readers.cells import MISSING, as_name, looks_numeric, natural_key
 from adaptation_core.datasets.readers.columns import Columns, Purpose, absent, find_column
 from adaptation_core.datasets.readers.limits import MAX_TASKS
@@ -50,7 +48,7 @@ def read_measurements(
 ) -> Measurements:
     """x, y and the other columns asked for. Rows with a missing value are dropped and counted."""
     places = _locate(sheet, columns, [*needed, "x", "y"], optional)
-    names = {
+    names: dict[Purpose, Names] = {
         purpose: sheet.parsed(_read_names, place, columns.missing)
         for purpose, place in places.items()
         if purpose not in ("x", "y", "time")
@@ -73,16 +71,10 @@ def read_measurements(
     if not len(kept):
         raise InputError(f"Every row has a missing value: {counts}.")
     dropped = f"Dropped {len(sheet) - len(kept):,} of {plural(len(sheet), 'row')}"
-    return Measurements(
-        sheet,
-        places,
-        kept,
-        x[kept],
-        y[kept],
-        times._replace(values=times.values[kept]) if times else None,
-        {purpose: Names(column.names, column.codes[kept]) for purpose, column in names.items()},
-        (*sheet.notices, *([f"{dropped} with a missing value ({counts})."] if counts else [])),
-    )
+    notices = sheet.notices + ((f"{dropped} with a missing value ({counts}).",) if counts else ())
+    times = times._replace(values=times.values[kept]) if times else None
+    names = {purpose: Names(column.names, column.codes[kept]) for purpose, column in names.items()}
+    return Measurements(sheet, places, kept, x[kept], y[kept], times, names, notices)
 
 
 def check_x_varies(measured: Measurements, rows: Integers, scope: str) -> None:

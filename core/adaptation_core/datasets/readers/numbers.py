@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats
 from adaptation_core.datasets.readers.cells import MISSING, NATIVE
 from adaptation_core.datasets.readers.sheet import BETWEEN, Sheet
 

@@ -1,12 +1,10 @@
 """From a file's bytes to its table. The format is told from the bytes, never from the name."""
 
 import os
-import stat
 from pathlib import Path
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Steps, finish
-from adaptation_core.base.wording import quote
+from adaptation_core.base import InputError, Steps, finish, quote
+from adaptation_core.base.files import explained
 from adaptation_core.datasets.readers.delimited import read_delimited
 from adaptation_core.datasets.readers.limits import MAX_BYTES, check_bytes
 from adaptation_core.datasets.readers.sheet import Sheet
@@ -48,20 +46,15 @@ def read_sheet_in_steps(content: bytes, encoding: str = "") -> Steps[Sheet]:
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
-    """A file's bytes. One past the limit is refused unread, and a pipe once it gets there."""
-    name = quote(os.fspath(path), 200)
-    try:
-        status = Path(path).stat()
-        if stat.S_ISDIR(status.st_mode):
-            raise InputError(f"{name} is a folder. Name a CSV or xlsx file.")
-        if not (stat.S_ISREG(status.st_mode) or stat.S_ISFIFO(status.st_mode)):
-            raise InputError(f"{name} is a device, not a file. Name a CSV or xlsx file.")
-        check_bytes(status.st_size)
-        with Path(path).open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-    except FileNotFoundError:
-        raise InputError(f"There is no file {name}.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-    check_bytes(len(content))
+    """A data file's bytes. One past the limit is refused unread, and a pipe once it gets there."""
+    path, name = Path(path), quote(os.fspath(path), 200)
+    with explained("read", path):
+        if not path.exists():
+            raise InputError(f"There is no file {name}.")
+        if not (path.is_file() or path.is_fifo()):
+            what = "a folder" if path.is_dir() else "a device, not a file"
+            raise InputError(f"{name} is {what}. Name a CSV or xlsx file.")
+        check_bytes(path.stat().st_size)
+        with path.open("rb") as stream:
+            check_bytes(len(content := stream.read(MAX_BYTES + 1)))
     return content

@@ -7,20 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from adaptation_core.base.arrays import Integers
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base import InputError, Integers, Progress, Steps, plural, quote
 from adaptation_core.base.tables.tidy import unguard
-from adaptation_core.base.wording import plural, quote
+from adaptation_core.datasets.readers import limits
 from adaptation_core.datasets.readers.cells import as_name
-from adaptation_core.datasets.readers.header import SAMPLE_ROWS, find_header, reach
-from adaptation_core.datasets.readers.limits import (
-    MAX_COLUMNS,
-    MAX_LINES,
-    check_cells,
-    check_rows,
-    too_large,
-)
+from adaptation_core.datasets.readers.header import SAMPLE_ROWS, filled_width, find_header
 
 T = TypeVar("T")
 BETWEEN = "\0"
@@ -82,14 +73,14 @@ def build_sheet(
     start = find_header(top)
     header = top[start]
     if not separator:
-        header = header[: reach(header)]
+        header = header[: filled_width(header)]
     body = chain(top[start + 1 :], rows)
     texts, row_numbers, short = yield from _gather(body, start + 2, expected, header, separator)
 
     names = [" ".join(unguard(as_name(name)).split()) for name in header]
     kept = [place for place, name in enumerate(names) if name or not _is_blank(texts[place])]
     notices = list(notices)
-    if any(map(reach, top[:start])):
+    if any(map(filled_width, top[:start])):
         notices.append(f"The header is row {start + 1}; the rows above it were skipped.")
     if short:
         notices.append(
@@ -105,16 +96,16 @@ def _is_blank(text: str) -> bool:
 
 
 def _within_limit(row: list[str]) -> list[str]:
-    if "".join(row[MAX_COLUMNS:]).strip():
-        raise too_large(f"{MAX_COLUMNS:,} columns")
-    return row[:MAX_COLUMNS]
+    if "".join(row[limits.MAX_COLUMNS :]).strip():
+        raise limits.too_large(f"{limits.MAX_COLUMNS:,} columns")
+    return row[: limits.MAX_COLUMNS]
 
 
 def _gather(
     rows: Iterator[list[str]], number: int, expected: int, header: list[str], separator: str
 ) -> Steps[tuple[list[str], Integers, list[int]]]:
     """Each column's text, the number of each row, and the numbers of the rows that were short."""
-    width, named = len(header), reach(header)
+    width, named = len(header), filled_width(header)
     pieces: list[list[str]] = [[] for _ in header]
     row_numbers: list[Integers] = []
     short: list[int] = []
@@ -122,20 +113,20 @@ def _gather(
     while batch := list(islice(rows, _BATCH)):
         numbers = np.arange(number, number + len(batch), dtype=np.int64)
         number += len(batch)
-        check_rows(number, MAX_LINES)
+        limits.check_rows(number, limits.MAX_LINES)
         filled = [bool(row and (row[0].strip() or "".join(row).strip())) for row in batch]
         if not all(filled):
             batch = [row for row, keep in zip(batch, filled, strict=True) if keep]
             numbers = numbers[filled]
         count += len(batch)
-        check_rows(count)
-        check_cells(count * width)
+        limits.check_rows(count)
+        limits.check_cells(count * width)
         if set(map(len, batch)) != {width}:
             for row, row_number in zip(batch, numbers.tolist(), strict=True):
                 if separator and len(row) < named:
                     short.append(row_number)
                 if separator and "".join(row[width:]).strip():
-                    raise _too_many_cells(row_number, reach(row), named, separator)
+                    raise _too_many_cells(row_number, filled_width(row), named, separator)
                 row[width:] = [""] * (width - len(row))
         for piece, cells in zip(pieces, zip(*batch, strict=True), strict=False):
             piece.append(BETWEEN.join(cells))

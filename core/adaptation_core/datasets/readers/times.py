@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import Floats, InputError
 from adaptation_core.datasets.readers.cells import MISSING, as_name, looks_numeric, natural_key
 from adaptation_core.datasets.readers.dates import (
     DAY,

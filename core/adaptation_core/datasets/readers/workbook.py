@@ -8,21 +8,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Steps
-from adaptation_core.base.wording import quote
+from adaptation_core.base import InputError, Steps, quote
+from adaptation_core.datasets.readers import limits
 from adaptation_core.datasets.readers.cells import NATIVE, looks_numeric
 from adaptation_core.datasets.readers.header import SAMPLE_ROWS
-from adaptation_core.datasets.readers.limits import (
-    MAX_BYTES,
-    MAX_COLUMNS,
-    MAX_ROWS,
-    check_cells,
-    check_rows,
-)
 from adaptation_core.datasets.readers.sheet import Sheet, build_sheet
 
-_MAX_UNPACKED = 8 * MAX_BYTES
+_MAX_UNPACKED = 8 * limits.MAX_BYTES
 _MAX_PARTS = 5_000
 # A parser holds a whole row, or a whole part that has no rows, at many times its size.
 _MAX_HELD = 2**22
@@ -61,7 +53,7 @@ def _measure(content: bytes) -> int:
             name = part.filename.lower()
             if part.file_size <= _MAX_HELD or any(word in name for word in _UNREAD):
                 continue
-            if "sharedstrings" in name and part.file_size > MAX_BYTES:
+            if "sharedstrings" in name and part.file_size > limits.MAX_BYTES:
                 raise too_large
             ending = b"si>" if "sharedstrings" in name else b"row>"
             with archive.open(part) as stream:
@@ -70,7 +62,7 @@ def _measure(content: bytes) -> int:
                     if len(chunk) == _MAX_HELD and ending not in chunk:
                         raise too_large
                     count += chunk.count(b"</row>")
-                    check_rows(count, MAX_ROWS + SAMPLE_ROWS)
+                    limits.check_rows(count, limits.MAX_ROWS + SAMPLE_ROWS)
             longest = max(longest, count)
     return longest
 
@@ -102,8 +94,8 @@ def _rows(page: Any) -> Iterator[list[str]]:
     cells = 0
     for row in page.iter_rows(values_only=True):
         cells += len(row)
-        check_cells(cells)
-        yield list(map(_text, row[: MAX_COLUMNS + 1]))
+        limits.check_cells(cells)
+        yield list(map(_text, row[: limits.MAX_COLUMNS + 1]))
 
 
 def _text(value: Any) -> str:

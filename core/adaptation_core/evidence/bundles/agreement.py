@@ -1,4 +1,4 @@
-"""Whether a bundle says what its recomputed runs say: in numbers, in words and in its report."""
+"""Comparing a bundle with its recomputed runs: its numbers, its words, its data and its ledger."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,23 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.identifiers import source_id
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Floats, Table, plural, quote, source_id
 from adaptation_core.base.tables.tidy import cells, column_type
-from adaptation_core.base.wording import plural, quote
 from adaptation_core.evidence.bundles.archive import DESCRIPTOR, descriptor
-from adaptation_core.evidence.bundles.formats import LEDGER, MANIFEST, REPORT, VERSIONS
-from adaptation_core.evidence.bundles.reader import (
-    Bundle,
-    MismatchError,
-    as_mismatch,
-    check_content_hash,
-    check_history,
-)
+from adaptation_core.evidence.bundles.data import data_tables
+from adaptation_core.evidence.bundles.export import content_hash
+from adaptation_core.evidence.bundles.formats import LEDGER, MANIFEST, REPORT, TASKS, VERSIONS
+from adaptation_core.evidence.bundles.reader import Bundle, MismatchError, as_mismatch
 from adaptation_core.evidence.bundles.report import report_html, without_figures
+from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.result import Result, assemble
-from adaptation_core.experiments.experiment import Run
+from adaptation_core.experiments.experiment import Request, Run
 
 
 def compare(bundle: Bundle, runs: Sequence[Run]) -> Result:
@@ -31,7 +25,7 @@ def compare(bundle: Bundle, runs: Sequence[Run]) -> Result:
         result = assemble(runs, bundle.ledger)
     result = replace(result, tables=bundle.in_its_format(result.tables))
     stored = {name: _agreed(bundle, result, name) for name in result.tables}
-    tables = stored | check_history(bundle, [run.request for run in runs])
+    tables = stored | _check_history(bundle, [run.request for run in runs])
     contents: dict[str, Table | bytes] = {f"{name}.csv": table for name, table in tables.items()}
     contents |= dict.fromkeys((MANIFEST, VERSIONS, REPORT, LEDGER), b"")
     for path in sorted(set(bundle.files).symmetric_difference([*contents, DESCRIPTOR])):
@@ -39,8 +33,38 @@ def compare(bundle: Bundle, runs: Sequence[Run]) -> Result:
     if runs[0].source_id == source_id():  # Another source may word things differently.
         _check_words(bundle, replace(result, tables=stored))
     _check_descriptor(bundle, contents)
-    check_content_hash(bundle)
+    _check_content_hash(bundle)
     return result
+
+
+def _check_history(bundle: Bundle, requests: list[Request]) -> dict[str, Table]:
+    """Check that the bundle's ledger bears out all that it shows. Gives its data as tables."""
+    ledger, admission = bundle.ledger, Admission(bundle.ledger)
+    for request in requests:
+        for task in request.data:
+            if task.is_visible and not admission.has(task):
+                raise MismatchError(f"{LEDGER} does not record that {task.name} was exposed")
+            tried = ledger.tried.get(task.fingerprint, ())
+            if task.evidence == "development" and request.config_id not in tried:
+                raise MismatchError(f"{LEDGER} does not record that {request.config_id} was tried")
+    with as_mismatch(MANIFEST):
+        places = [run["dataset"] for run in bundle.manifest["runs"]]
+        datasets = [requests[places.index(number)].data for number in range(max(places) + 1)]
+        tables = bundle.in_its_format(data_tables(datasets, ledger))
+        for name, table in tables.items():
+            if table.to_csv().encode() != bundle.files[f"{name}.csv"]:
+                raise MismatchError(f"{name}.csv does not agree with the data and the ledger")
+    return tables
+
+
+def _check_content_hash(bundle: Bundle) -> None:
+    """Check that the ledger ends with the export of these very files."""
+    with as_mismatch(LEDGER):
+        last = json.loads(bundle.ledger.lines[-1])
+    if last.get("content") != content_hash(bundle.files):
+        raise MismatchError(
+            f"{MANIFEST}, {TASKS}, {VERSIONS} or {REPORT} is not what {LEDGER} records as exported"
+        )
 
 
 def _check_words(bundle: Bundle, result: Result) -> None:

@@ -15,8 +15,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import InputError, Table
 from adaptation_core.base.tables.tidy import column_type
 from adaptation_core.base.text import decode
 

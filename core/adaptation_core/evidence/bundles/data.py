@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.settings import Settings
-from adaptation_core.base.tables.table import Table, from_rows, stack
+from adaptation_core.base import Settings, Table, from_rows, stack
 from adaptation_core.base.tables.tidy import TextColumns, unguard
 from adaptation_core.datasets.loaders import Loader, StoredTask
 from adaptation_core.datasets.tasks import COEFFICIENTS, Dataset, Evidence, Task
@@ -46,7 +45,7 @@ def _task_columns(task: Task, evidence: Evidence) -> dict[str, object]:
 
 
 class StoredData:
-    """The tasks that those two tables describe. Fingerprints are computed, never believed."""
+    """The tasks in a bundle's two data tables. An included task's fingerprint is computed anew."""
 
     def __init__(self, tasks: TextColumns, rows: TextColumns | None) -> None:
         self._tasks = [

@@ -6,9 +6,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from adaptation_core.base.arrays import Backend
-from adaptation_core.base.steps import Commit, Steps
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Backend, Commit, Steps, Table
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
 from adaptation_core.evidence.bundles.data import data_tables
@@ -81,7 +79,7 @@ def content_hash(files: Mapping[str, bytes]) -> str:
 
 
 def _unrecorded(ledger: Ledger, result: Result) -> list[Event]:
-    """The result may be older than this ledger, and an export is a route like any other."""
+    """The events that an export needs first, where the result was computed under another ledger."""
     return shown_events(ledger, result.runs, "it was exported")
 
 

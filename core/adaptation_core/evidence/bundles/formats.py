@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from adaptation_core.base.tables.table import Table, select
+from adaptation_core.base import Table, select
 
 MANIFEST, LEDGER, REPORT = "settings.json", "ledger.jsonl", "report.html"
 VERSIONS, TASKS, ROWS = "versions.json", "data/tasks.csv", "data/rows.csv"

@@ -1,4 +1,4 @@
-"""Reading a bundle back into requests, and checking all that needs no computing."""
+"""Reading a bundle back into requests, after checking its hashes and its ledger's chain."""
 
 import contextlib
 import json
@@ -6,26 +6,20 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from adaptation_core.base.arrays import Backend, check_backend
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Backend, InputError, Table, check_backend
 from adaptation_core.base.tables.tidy import TextColumns, read_csv
 from adaptation_core.datasets.readers.limits import MAX_ROWS, MAX_TASKS
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
-from adaptation_core.evidence.bundles.data import StoredData, data_tables
-from adaptation_core.evidence.bundles.export import content_hash
+from adaptation_core.evidence.bundles.data import StoredData
 from adaptation_core.evidence.bundles.formats import (
     LEDGER,
     MANIFEST,
-    REPORT,
     ROWS,
     TASKS,
-    VERSIONS,
     current_format,
     in_format,
 )
-from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger.events import MALFORMED
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.ledger.transfer import foreign_lines
@@ -131,33 +125,3 @@ def read_requests(
                 raise MismatchError(f"the settings and data do not give {run['config_id']}")
             requests.append(request)
     return requests
-
-
-def check_history(bundle: Bundle, requests: list[Request]) -> dict[str, Table]:
-    """Check that the bundle's ledger bears out all that it shows. Gives its data as tables."""
-    ledger, admission = bundle.ledger, Admission(bundle.ledger)
-    for request in requests:
-        for task in request.data:
-            if task.is_visible and not admission.has(task):
-                raise MismatchError(f"{LEDGER} does not record that {task.name} was exposed")
-            tried = ledger.tried.get(task.fingerprint, ())
-            if task.evidence == "development" and request.config_id not in tried:
-                raise MismatchError(f"{LEDGER} does not record that {request.config_id} was tried")
-    with as_mismatch(MANIFEST):
-        places = [run["dataset"] for run in bundle.manifest["runs"]]
-        datasets = [requests[places.index(number)].data for number in range(max(places) + 1)]
-        tables = bundle.in_its_format(data_tables(datasets, ledger))
-        for name, table in tables.items():
-            if table.to_csv().encode() != bundle.files[f"{name}.csv"]:
-                raise MismatchError(f"{name}.csv does not agree with the data and the ledger")
-    return tables
-
-
-def check_content_hash(bundle: Bundle) -> None:
-    """Check that the ledger ends with the export of these very files."""
-    with as_mismatch(LEDGER):
-        last = json.loads(bundle.ledger.lines[-1])
-    if last.get("content") != content_hash(bundle.files):
-        raise MismatchError(
-            f"{MANIFEST}, {TASKS}, {VERSIONS} or {REPORT} is not what {LEDGER} records as exported"
-        )

@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adaptation_core.base.steps import Steps
+from adaptation_core.base import Steps
 from adaptation_core.evidence.bundles.agreement import compare
 from adaptation_core.evidence.bundles.formats import MANIFEST
 from adaptation_core.evidence.bundles.reader import Bundle, MismatchError, as_mismatch

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from html import escape
 from typing import Any
 
-from adaptation_core.base.settings import as_text
+from adaptation_core.base import Table, as_text, select
 from adaptation_core.base.tables.markup import table_html
-from adaptation_core.base.tables.table import Table, select
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
 from adaptation_core.evidence.result import Result

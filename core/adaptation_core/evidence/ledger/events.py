@@ -9,7 +9,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from adaptation_core.base.identifiers import source_id
+from adaptation_core.base import source_id
 from adaptation_core.experiments.history import Event
 
 FORMAT = 1
@@ -32,7 +32,7 @@ _FIELDS: dict[str, dict[str, type]] = {
 
 
 def draft(kind: str, config_id: str = "", **details: Any) -> Event:
-    """An event that has no place in a chain yet."""
+    """A new event of type `kind`, before `encode` gives it a number, a time and a hash."""
     return {"type": kind, "config_id": config_id, "source_id": source_id(), **details}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from adaptation_core.base.errors import LedgerError
+from adaptation_core.base import LedgerError
 from adaptation_core.base.files import sync_folder, write_whole
 from adaptation_core.evidence.ledger.events import MALFORMED, split_lines
 from adaptation_core.evidence.ledger.ledger import Ledger, Transaction

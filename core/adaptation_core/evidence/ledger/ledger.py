@@ -1,4 +1,4 @@
-"""What a ledger's lines add up to. It reads and composes lines; a store commits them."""
+"""The state of a ledger, rebuilt from its lines. It composes new lines, and a store writes them."""
 
 import json
 import secrets
@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from adaptation_core.base.errors import LedgerError
+from adaptation_core.base import LedgerError
 from adaptation_core.evidence.ledger import events
 from adaptation_core.evidence.ledger.events import MALFORMED
 from adaptation_core.evidence.ledger.sketches import RowIndex, unpack
@@ -17,7 +17,7 @@ Transaction = Callable[["Ledger"], list[str]]
 
 
 class Entry(NamedTuple):
-    """A task as the ledger first met it. `number` is 0 where that happened somewhere else."""
+    """A task's name, and the reason and line of its first event; `number` is 0 if imported."""
 
     name: str
     reason: str = ""
@@ -49,7 +49,9 @@ class TaskIndex:
 
 
 class Ledger:
-    """The state after some lines. Damage never raises: it is kept in `damage`.
+    """The tasks, configurations and studies that a ledger's lines record.
+
+    A damaged line never raises: the first fault is described in `damage`.
 
     A store sets `notebook`, `remembers` (False where it only lasts as long as the page),
     `opened_elsewhere` (fingerprints opened in other notebooks on this device) and `notices`.
@@ -75,7 +77,7 @@ class Ledger:
 
     @property
     def can_vouch(self) -> bool:
-        """Whether a task that it does not list as exposed may be called sealed."""
+        """Whether the history is complete, so that a task that is not exposed counts as sealed."""
         return not (self.damage or self.has_gaps)
 
     def configurations(self, fingerprints: Iterable[str]) -> int:

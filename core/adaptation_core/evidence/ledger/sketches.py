@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptation_core.base.arrays import Flags, Floats, Integers
+from adaptation_core.base import Flags, Floats, Integers
 from adaptation_core.datasets.tasks import Task
 
 Hashes = NDArray[np.uint32]
@@ -30,7 +30,7 @@ class Overlap(NamedTuple):
     fingerprint: str
 
 
-def hash_together(tasks: Sequence[Task]) -> None:
+def cache_hashes(tasks: Sequence[Task]) -> None:
     """Work out `row_hashes` for many tasks in one pass, which is far quicker than one by one."""
     if not (new := [task for task in tasks if not task.coefficients and task not in _HASHES]):
         return
@@ -44,12 +44,15 @@ def hash_together(tasks: Sequence[Task]) -> None:
 
 def row_hashes(task: Task) -> Hashes:
     """A hash for each of a task's rows; none for a formula, which is its coefficients."""
-    return either_way(task)[0]
+    return hashes_both_ways(task)[0]
 
 
-def either_way(task: Task) -> Hashes:
-    """`row_hashes`, and those with x and y swapped, as correcting a wrong mapping does."""
-    hash_together([task])
+def hashes_both_ways(task: Task) -> Hashes:
+    """A task's row hashes as (2, rows): first as given, then with x and y swapped.
+
+    The second finds a task again after a user has corrected which column is which.
+    """
+    cache_hashes([task])
     return _HASHES.get(task, _NO_HASHES.reshape(2, 0))
 
 

@@ -3,14 +3,23 @@
 import json
 from collections.abc import Sequence
 
-from adaptation_core.base.tables.table import Table, from_rows
-from adaptation_core.base.wording import plural, shortlist
+from adaptation_core.base import Table, from_rows, plural, shortlist
 from adaptation_core.evidence.ledger.events import MALFORMED
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.history import Event
 
 _COLUMNS = ("number", "time", "type", "detail", "config_id", "source_id")
+_SENTENCES = {
+    "freeze": "Froze the settings",
+    "export": "Exported a {form} of {experiment}",
+    "gap": "History was lost: {cause}",
+    "student": "Began {assignment} as {student}",
+    "study-declared": "Declared {study}: {summary}",
+    "study-started": "Started {study} with seed {seed}",
+    "study-doubted": "Made {study} descriptive: {doubt}",
+    "study-finished": "Finished {study}",
+}
 
 
 def timeline(lines: Sequence[str], first: int = 1) -> Table:
@@ -54,27 +63,11 @@ def _detail(event: Event) -> str:
             return f"Tried {changes or 'the default settings'} on {tasks}"
         case "choice":
             return f"Chose {_pairs(event['chosen'])} before opening"
-        case "freeze":
-            return "Froze the settings"
-        case "export":
-            return f"Exported a {event['form']} of {event['experiment']}"
         case "import":
             return f"Imported a ledger of {plural(event['events'], 'event')}"
-        case "gap":
-            return f"History was lost: {event['cause']}"
-        case "student":
-            return f"Began {event['assignment']} as {event['student']}"
         case "answer":
             return f"Answered question {event['question'] + 1} of {event['assignment']}"
-        case "study-declared":
-            return f"Declared {event['study']}: {event['summary']}"
-        case "study-started":
-            return f"Started {event['study']} with seed {event['seed']}"
-        case "study-doubted":
-            return f"Made {event['study']} descriptive: {event['doubt']}"
-        case "study-finished":
-            return f"Finished {event['study']}"
-    return ""
+    return _SENTENCES.get(event["type"], "").format_map(event)
 
 
 def _names(event: Event) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError
 from adaptation_core.base.text import decode
 from adaptation_core.evidence.ledger.events import draft, split_lines
 from adaptation_core.evidence.ledger.ledger import Ledger, TaskIndex, Transaction
@@ -140,10 +140,8 @@ def _tasks(kind: str, ours: TaskIndex, theirs: TaskIndex) -> list[Event]:
         for key in theirs.entries
         if key not in ours or (key in theirs.sketches and key not in ours.sketches)
     ]
-    tasks = [
-        {"name": theirs.entries[key].name, "fingerprint": key, "reason": theirs.entries[key].reason}
-        for key in new
-    ]
+    met = [(key, theirs.entries[key]) for key in new]
+    tasks = [{"name": one.name, "fingerprint": key, "reason": one.reason} for key, one in met]
     sketches = " ".join(theirs.sketches.get(key, "") for key in new)
     return [draft(kind, tasks=tasks, sketches=sketches, elsewhere=True)] if new else []
 

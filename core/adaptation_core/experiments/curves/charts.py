@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.tables.table import Table, from_rows, select
-from adaptation_core.base.wording import format_number, plural
+from adaptation_core.base import Floats, Table, format_number, from_rows, plural, select
 from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, Style
 from adaptation_core.experiments.experiment import Request

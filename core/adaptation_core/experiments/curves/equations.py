@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import format_number, plural
+from adaptation_core.base import Floats, Table, format_number, plural
 from adaptation_core.datasets.tasks import Task, join_rows
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.episodes import make_episodes

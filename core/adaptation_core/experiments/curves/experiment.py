@@ -5,11 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptation_core.base.arrays import Flags, finite
+from adaptation_core.base import Flags, Steps, Table, finite, grid, plural, shortlist
 from adaptation_core.base.rounding import ROUNDING, error_magnitude
-from adaptation_core.base.steps import Steps
-from adaptation_core.base.tables.table import Table, grid
-from adaptation_core.base.wording import plural, shortlist
 from adaptation_core.datasets.loaders import FILE_TASKS, FORMULA_TASKS, Source
 from adaptation_core.datasets.tasks import Task, join_rows
 from adaptation_core.experiments.curves.charts import AXIS_TOP, report_charts
@@ -68,15 +65,15 @@ def compute(request: Request[LessonSettings | FileSettings]) -> Steps[Run]:
     tables = {"curves": Table(curves), **start_tables(learned), "targets": targets}
     unstable = rate_notices(settings, learned, episodes)
     rose = (change > ROUNDING * change_size) | (np.isnan(errors) & ~np.isnan(errors[..., :1]))
-    notices = idle_notices(settings) + unstable + _worse(tasks, rose[..., -1].any(axis=1))
+    notices = idle_notices(settings) + unstable + _worse(tasks, rose[..., -1])
     return Run(request, tables, _claim(tasks), tuple(notices), magnitudes, bool(unstable))
 
 
-def _worse(tasks: Sequence[Task], ended_worse: Flags) -> list[str]:
+def _worse(tasks: Sequence[Task], rose: Flags) -> list[str]:
     names = [
         task.name
-        for task, worse in zip(tasks, ended_worse, strict=True)
-        if worse and task.split == "held-out"
+        for task, by_start in zip(tasks, rose, strict=True)
+        if by_start.any() and task.split == "held-out"
     ]
     if not names:
         return []

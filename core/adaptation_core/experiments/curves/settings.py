@@ -2,14 +2,14 @@
 
 import param
 
-from adaptation_core.base.settings import Settings
+from adaptation_core.base import Settings
 from adaptation_core.datasets.lesson import InputSettings
 from adaptation_core.datasets.measured import SplitSettings
 from adaptation_core.learning.settings import LearningSettings, ScaleSettings
 
 
 class TargetSettings(Settings):
-    """The error that counts as good enough."""
+    """The query error at which a task counts as learned."""
 
     target = param.Number(
         0.05,
@@ -20,8 +20,8 @@ class TargetSettings(Settings):
 
 
 class LessonSettings(TargetSettings, InputSettings, LearningSettings):
-    """Curves for tasks that are formulas."""
+    """The settings of curves for tasks that are formulas."""
 
 
 class FileSettings(TargetSettings, ScaleSettings, SplitSettings, LearningSettings):
-    """Curves for tasks from a file."""
+    """The settings of curves for tasks from a file."""

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats, Progress, Steps
 from adaptation_core.base.rounding import ROUNDING
-from adaptation_core.base.steps import Progress, Steps
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import descent_path
 from adaptation_core.learning.episodes import Episodes
@@ -26,6 +25,9 @@ def updates_to_target(
     """The first update count with a query error of at most `target`; NaN past the horizon.
 
     A curve can stall or rise again, so every count is looked at, and none is inferred.
+
+    Returns:
+        The count for each task, as (tasks,). `target` and the errors are in scaled units.
     """
     counts = np.full(len(tasks.query.rows), np.nan)
     for horizon in (31, HORIZON):

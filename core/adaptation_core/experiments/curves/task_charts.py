@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.tables.table import Table, select
-from adaptation_core.base.wording import format_number, plural
+from adaptation_core.base import Floats, Table, format_number, plural, select
 from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.datasets.tasks import Task, join_rows

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Backend, Floats
+from adaptation_core.base import Backend, Floats
 from adaptation_core.experiments.deep_linear.basis import last_level
 from adaptation_core.experiments.deep_linear.network import Network, update
 
@@ -33,8 +33,8 @@ def choose_trainer(backend: Backend, size: int) -> Trainer:
 
 
 def _step(
-    network: Network, scale: Any, rate: Any, moment: Any, cross_moment: Any
-) -> tuple[Network, tuple[Any, ...]]:
+    network: Network, scale: Floats, rate: Floats, moment: Floats, cross_moment: Floats
+) -> tuple[Network, Trace]:
     moved, slopes = update(network, scale, rate, moment, cross_moment)
     return moved, (slopes, *last_level(network))
 
@@ -77,7 +77,7 @@ def _advance_jax(
 def _compiled() -> Any:
     import jax
 
-    def scan(network: Network, scale: Any, rate: Any, *batches: Any) -> Any:
+    def scan(network: Network, scale: Floats, rate: Floats, *batches: Any) -> Any:
         return jax.lax.scan(lambda now, batch: _step(now, scale, rate, *batch), network, batches)
 
     return jax.jit(scan)

@@ -7,11 +7,9 @@ that arrives at a level falls off faster than geometrically. So the first few le
 directions of 1,024, hold the whole run to rounding, and `leak` says when they do not.
 """
 
-from typing import Any
-
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats
 from adaptation_core.experiments.deep_linear.network import INPUTS, Network
 
 FIRST_LEVELS = 8
@@ -42,13 +40,17 @@ def narrowed(network: Network, levels: int) -> Network:
     return Network(first @ left, left.T @ np.hstack(images), last @ right)
 
 
-def last_level(network: Network) -> tuple[Any, Any]:
+def last_level(network: Network) -> tuple[Floats, Floats]:
     """The weights of a narrowed network, or of a stack, that the full V would carry outside."""
     return network.first[..., -1], network.last[..., -INPUTS:]
 
 
 def leak(first: Floats, last: Floats, width: int) -> Floats:
-    """The squared weights of `last_level`, as a share of a's squared length, about `width`."""
+    """The share of a network's squared weights that has reached the basis's last level.
+
+    `first` and `last` are what `last_level` gave, as (..., inputs), and the result is (...). The
+    share is of a's squared length, which is about `width`.
+    """
     return ((first**2).sum(axis=-1) + (last**2).sum(axis=-1)) / width
 
 

@@ -6,23 +6,10 @@ from itertools import cycle, product
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.tables.table import Table, take
-from adaptation_core.base.wording import plural, quote, shortlist
+from adaptation_core.base import Floats, InputError, Table, plural, quote, shortlist, take
+from adaptation_core.charts import styles
 from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
-from adaptation_core.charts.styles import (
-    BLUE,
-    GREEN,
-    GREY,
-    OCHRE,
-    ORANGE,
-    PINK,
-    VIOLET,
-    Dash,
-    Marker,
-    Style,
-)
+from adaptation_core.charts.styles import GREY, Dash, Marker, Style
 from adaptation_core.experiments.deep_linear.network import AGENTS, PARAMETRIZATIONS
 from adaptation_core.experiments.deep_linear.settings import DeepSettings
 from adaptation_core.experiments.deep_linear.tables import (
@@ -33,12 +20,12 @@ from adaptation_core.experiments.deep_linear.tables import (
 )
 from adaptation_core.experiments.experiment import Request
 
-_COLOURS = (BLUE, ORANGE, GREEN, PINK, OCHRE, VIOLET)
+_COLOURS = (styles.BLUE, styles.ORANGE, styles.GREEN, styles.PINK, styles.OCHRE, styles.VIOLET)
 _DASHES: tuple[Dash, ...] = ("solid", "dashed", "dotted", "dashdot")
 _MARKERS: tuple[Marker, ...] = ("circle", "square", "diamond", "triangle", "inverted_triangle", "x")
 _AGENT_STYLES = {
-    "itl": Style(PINK, "solid", "square", True),
-    "jtl": Style(BLUE, "dashdot", "circle"),
+    "itl": Style(styles.PINK, "solid", "square", True),
+    "jtl": Style(styles.BLUE, "dashdot", "circle"),
 }
 _MARKED_POINTS = 30
 
@@ -71,8 +58,8 @@ def _rate_chart(
     sweep = tables["sweep"].where(parametrization=parametrization, agent=agent)
     best = tables["best"].where(parametrization=parametrization, agent=agent)
     marks: list[Mark] = []
-    styles = map(Style, cycle(_COLOURS), cycle(_DASHES), cycle(_MARKERS))
-    for width, style in zip(settings.widths, styles, strict=False):
+    looks = map(Style, cycle(_COLOURS), cycle(_DASHES), cycle(_MARKERS))
+    for width, style in zip(settings.widths, looks, strict=False):
         line = sweep.where(width=width)
         marks.append(Line(line["rate"], line["loss"], style, f"{width}", tips=_tips(line)))
     ring = Style(GREY, marker="circle", hollow=True)

@@ -7,8 +7,7 @@ from collections.abc import Generator
 from importlib import resources
 from itertools import product
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base import Floats, Progress, Steps
 from adaptation_core.experiments.deep_linear.charts import charts
 from adaptation_core.experiments.deep_linear.problem import draw_problem
 from adaptation_core.experiments.deep_linear.settings import DeepSettings, require_feasible

@@ -5,7 +5,9 @@ network or for a stack of them along a leading axis.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from adaptation_core.base.arrays import Floats
 
 INPUTS = 10
 BASE_WIDTH = 32
@@ -16,9 +18,9 @@ AGENTS = ("itl", "jtl")
 class Network(NamedTuple):
     """The weights U (inputs × width), V (width × width) and a (width)."""
 
-    first: Any
-    hidden: Any
-    last: Any
+    first: Floats
+    hidden: Floats
+    last: Floats
 
 
 def output_scale(parametrization: str, width: int) -> float:
@@ -33,8 +35,8 @@ def rate_multiplier(parametrization: str, width: int) -> float:
 
 
 def update(
-    network: Network, scale: Any, rate: Any, moment: Any, cross_moment: Any
-) -> tuple[Network, Any]:
+    network: Network, scale: Floats, rate: Floats, moment: Floats, cross_moment: Floats
+) -> tuple[Network, Floats]:
     """One SGD update on mean half-squared error.
 
     The network is the linear map x·w with slopes w = scale·UVa, and the gradient for w is

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base import Floats, Integers
 from adaptation_core.experiments.deep_linear.network import (
     INPUTS,
     PARAMETRIZATIONS,
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """What every run of one width and seed starts from and sees.
+    """The student's first weights and the batches, which all runs of one width and seed share.
 
     `teachers` holds the current teacher's slopes, as (updates, parametrizations, inputs).
     `moments` is each batch's XᵀX/B, and `cross_moments` its Xᵀy/B, as (updates,

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import ListSetting, Settings
-from adaptation_core.base.wording import plural
+from adaptation_core.base import InputError, ListSetting, Settings, plural
 from adaptation_core.experiments.deep_linear.network import AGENTS, INPUTS, PARAMETRIZATIONS
 
 # Four digits, so that the grid and its identifier do not depend on a platform's `pow`.
@@ -29,7 +27,7 @@ _BROWSER = _Platform(6e8, 60, 512)
 
 
 class DeepSettings(Settings):
-    """The defaults are the source's full size."""
+    """The sweep's grid, its tasks and its training. The defaults are the source's full size."""
 
     widths = ListSetting(
         [32, 64, 128, 256, 512, 1024],

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
-from adaptation_core.base.tables.table import Table, from_rows, stack
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Floats, Integers, Table, from_rows, plural, stack
 from adaptation_core.experiments.deep_linear.network import AGENTS, PARAMETRIZATIONS
 from adaptation_core.experiments.deep_linear.settings import DeepSettings
 from adaptation_core.experiments.experiment import Request, Run
@@ -25,7 +23,14 @@ _SCORE, _ALE, _CURVE = 0, 1, slice(2, None)
 
 
 def summarize(settings: DeepSettings, losses: Floats) -> Floats:
-    """What the tables need of each run, along the last axis: its score, its ALE and its curve."""
+    """Reduce each run's losses to what the tables need.
+
+    Args:
+        losses: The test loss before each update, as (parametrizations, agents, rates, updates).
+
+    Returns:
+        The same first three axes. The last has the run's score, its ALE, and then its curve.
+    """
     by_task = losses.reshape(*losses.shape[:-1], settings.tasks, settings.duration)
     endings = by_task[..., -SCORED_UPDATES:].mean(axis=-1)
     scores = [endings[:, at, :, scored_task(settings, name) - 1] for at, name in enumerate(AGENTS)]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Backend, Flags, Floats, Integers
+from adaptation_core.base import Backend, Flags, Floats, Integers
 from adaptation_core.experiments.deep_linear.backends import Trainer, choose_trainer
 from adaptation_core.experiments.deep_linear.basis import FIRST_LEVELS, LEAK_LIMIT, leak, narrowed
 from adaptation_core.experiments.deep_linear.network import (
@@ -34,7 +34,10 @@ _TWIN_ABOVE = 0.2
 
 
 class RunSpecs(NamedTuple):
-    """One entry for each run. `parametrization` and `agent` are positions in their lists."""
+    """What differs between training runs, as arrays with one entry for each.
+
+    `parametrization` and `agent` are positions in their lists. `nudge` is nonzero for a twin.
+    """
 
     parametrization: Integers
     agent: Integers

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
-from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base import Floats, Integers, Progress, Steps
 from adaptation_core.experiments.drift.geometric import nested_sum, power, power_sum
 from adaptation_core.experiments.drift.model import RESTART, DriftModel
 
@@ -27,7 +26,12 @@ class TaskStarts(NamedTuple):
 
 
 def task_starts(model: DriftModel, durations: Integers, windows: Integers) -> Steps[TaskStarts]:
-    """Follow the restarting agent, and an agent for each window, from task to task."""
+    """The expectations with which each agent begins each task, for every duration at once.
+
+    Args:
+        durations: The numbers of updates in a task, as (durations,).
+        windows: The tasks that each continuing agent keeps, as (agents - 1,). Agent 0 restarts.
+    """
     tasks = np.arange(model.tasks, dtype=np.int64)
     held = np.minimum(np.append(1, windows), tasks[:, None] + 1)[:, None, :]
     lag, injected = np.zeros((2, *held.shape, 3))
@@ -79,7 +83,14 @@ def _follow_mean(
 
 
 def task_errors(model: DriftModel, starts: TaskStarts, durations: Integers) -> Floats:
-    """The mean expected error of each task, as (tasks, durations, agents, terms)."""
+    """Each task's expected error ½‖θ − θ*‖², averaged over its updates.
+
+    Args:
+        starts: What `task_starts` gave for these `durations`.
+
+    Returns:
+        (tasks, durations, agents, terms), whose terms are the coefficients of 1, σ and σ².
+    """
     count = durations[:, None, None]
     total = (
         starts.distance * power_sum(model.shrinkage, count)
@@ -104,5 +115,8 @@ def update_errors(model: DriftModel, starts: TaskStarts, offsets: Integers) -> F
 
 
 def stationary_errors(model: DriftModel, starts: TaskStarts) -> Floats:
-    """What each agent's ALE would be if tasks never ended, as (agents, terms)."""
+    """The error at which each agent would settle if tasks never ended, as (agents, terms).
+
+    It is averaged over the tasks of `starts`.
+    """
     return (starts.injected / model.shrinkage + starts.lag).mean(axis=(0, 1)) / 2

@@ -6,19 +6,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import Floats, InputError
 
 _ROUNDING = 1e-12
 
 
 class WindowFormula(NamedTuple):
-    """The cost R_B·W + R_T/W, and where it is least."""
+    """The formula's cost of a window of W tasks, R_B·W + R_T/W, and its minimum.
 
-    instability: float  # R_B
-    transient: float  # R_T
-    optimum: float  # W*, which need not be whole and can be below 1
-    window: int  # the whole window with the least cost
+    Attributes:
+        instability: R_B, the cost of holding one more stale task.
+        transient: R_T, the cost of chasing each new task.
+        optimum: W* = √(R_T/R_B), which need not be whole and can be below 1.
+        window: The whole window with the least cost.
+    """
+
+    instability: float
+    transient: float
+    optimum: float
+    window: int
 
 
 def window_formula(
@@ -42,6 +48,18 @@ def window_formula(
     step between tasks. The defaults γmax = λmax(Σx), cμ = 1 and τ = η·λmin(Σx) are ours.
     `window` is between 1 and `tasks`. It minimises this cost, which is not the measured error:
     with fresh rows and ordinary rates, the window with the least error is 1.
+
+    Args:
+        input_covariance: Σx, a symmetric (d, d) matrix with no negative eigenvalue.
+        drift_covariance: ΣΔ, likewise.
+        duration: N, the updates in each task.
+        rate: η, the learning rate of SGD.
+        batch: B, the rows in each update.
+        tasks: The number of tasks, which is the longest window.
+        gamma_max, c_mu, tau: The constants γmax, cμ and τ.
+
+    Raises:
+        InputError: An argument is out of range, or the inputs see no drift.
 
     >>> formula = window_formula(np.eye(10), 0.01 / 10 * np.eye(10), duration=10)
     >>> round(formula.optimum, 2), formula.window

@@ -5,14 +5,14 @@ The textbook forms subtract nearly equal numbers at tiny rates and near the stab
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base import Floats, Integers
 
 _SERIES_BELOW = 0.1
 _SERIES_TERMS = 11
 
 
 def power(gap: float, count: Integers) -> Floats:
-    """(1 − gap)^count, for 0 < gap < 2."""
+    """(1 − gap)^count for each count, where 0 < gap < 2. The result is shaped like `count`."""
     if gap < 1:
         return np.exp(count * np.log1p(-gap))
     return (1 - gap) ** count.astype(np.float64)

@@ -8,14 +8,13 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.wording import plural
+from adaptation_core.base import InputError, plural
 from adaptation_core.experiments.drift.settings import DriftSettings
 from adaptation_core.experiments.drift.simulation.simulate import numbers_in_an_update
 
 
 class Resources(NamedTuple):
-    """The size of a request, or the most that a platform takes."""
+    """The table cells, time and memory that a request needs, or the most that a platform allows."""
 
     cells: int
     seconds: float

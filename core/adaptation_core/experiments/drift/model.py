@@ -9,15 +9,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import Floats, InputError
 
 RESTART = 0
 """The restarting agent's place on the axis of agents."""
 
 
 class DriftModel(NamedTuple):
-    """Everything but the duration, the drift and the window, which the diagrams sweep."""
+    """A linear teacher that takes a random step between tasks, and the SGD that follows it.
+
+    The duration, the drift and the window are not here, because the diagrams sweep them.
+
+    Attributes:
+        dim: The number of inputs, d.
+        noise: The standard deviation of the label noise.
+        teacher_norm: The root mean square length of the first teacher.
+        tasks: The number of tasks, K.
+        rate: SGD's learning rate, η.
+        batch: The rows in each update, B.
+    """
 
     dim: int = 10
     noise: float = 0.1
@@ -62,10 +72,17 @@ def drift_powers(drifts: ArrayLike) -> Floats:
 
 
 def mean_and_standard_error(terms: Floats, drifts: ArrayLike) -> tuple[Floats, Floats]:
-    """Over the seeds on the first axis of `terms`, with a last axis of drifts.
+    """The mean error over seeds at each drift, and its standard error.
 
-    A single row is an exact expectation, whose standard error is 0. The seeds are first reduced
-    to a 3 × 3 triangle, so that memory does not grow as seeds × drifts.
+    The seeds are first reduced to a 3 × 3 triangle, so that memory does not grow as seeds × drifts.
+
+    Args:
+        terms: The coefficients of 1, σ and σ², as (seeds, ..., 3). One seed stands for an exact
+            expectation, whose standard error is 0.
+        drifts: The values of σ², as (drifts,).
+
+    Returns:
+        Two arrays of shape (..., drifts).
     """
     powers, seeds = drift_powers(drifts), len(terms)
     centre = terms.mean(axis=0)

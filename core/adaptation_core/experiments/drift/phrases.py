@@ -1,7 +1,6 @@
 """Words that the drift experiments and their charts share."""
 
-from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Table, plural
 from adaptation_core.experiments.drift.settings import DriftSettings
 
 AGENT_NAMES = {"jtl": "JTL", "window": "the window agent"}
@@ -11,7 +10,7 @@ _UNSTEADY = 0.5
 
 
 def method(settings: DriftSettings) -> str:
-    """Where the numbers come from."""
+    """How the numbers were obtained, in words: "exact expectation" or "simulated, 40 seeds"."""
     if settings.engine == "exact":
         return "exact expectation"
     rows = f", {plural(settings.rows, 'stored row')} a task" if settings.rows else ""

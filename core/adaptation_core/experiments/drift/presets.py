@@ -39,7 +39,10 @@ class Cell(NamedTuple):
 
 
 class Preset(NamedTuple):
-    """`overrides` apply to the default settings, and `sentence` is true of `cell` there."""
+    """A named regime: a diagram and one of its cells, with a sentence on what they show.
+
+    `overrides` apply to the default settings, and `sentence` is true of `cell` there.
+    """
 
     key: str
     title: str

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import ListSetting, Settings
+from adaptation_core.base import InputError, ListSetting, Settings
 from adaptation_core.experiments.drift.formula import WindowFormula, window_formula
 from adaptation_core.experiments.drift.model import DriftModel, Sampling, check_stable
 
@@ -97,17 +96,8 @@ class DriftSettings(Settings):
 
         Σx = I and ΣΔ = I/d have the traces of the 1 × 1 case.
         """
-        return window_formula(
-            1.0,
-            1.0,
-            duration=duration,
-            rate=self.rate,
-            batch=self.batch,
-            tasks=self.tasks,
-            gamma_max=self.gamma_max,
-            c_mu=self.c_mu,
-            tau=self.tau or None,
-        )
+        same = {key: getattr(self, key) for key in ("rate", "batch", "tasks", "gamma_max", "c_mu")}
+        return window_formula(1.0, 1.0, duration=duration, tau=self.tau or None, **same)
 
 
 class PhaseSettings(DriftSettings):
@@ -153,9 +143,9 @@ class PhaseSettings(DriftSettings):
             return self.durations
         if self.diagram == "window":
             return [100, 500, 1000]
-        return (
-            whole_ladder(1, 10_000, 33) if self.engine == "exact" else [3, 10, 30, 100, 300, 1000]
-        )
+        if self.engine == "exact":
+            return log_spaced_integers(1, 10_000, 33)
+        return [3, 10, 30, 100, 300, 1000]
 
     def grid_drifts(self) -> list[float]:
         """The drifts given, or else the default. More drifts cost a simulation nothing."""
@@ -165,7 +155,9 @@ class PhaseSettings(DriftSettings):
         """The windows given, or else the default. JTL's window is every task."""
         if self.diagram == "duration":
             return [self.tasks]
-        return self.windows or whole_ladder(1, self.tasks, 25 if self.engine == "exact" else 13)
+        return self.windows or log_spaced_integers(
+            1, self.tasks, 25 if self.engine == "exact" else 13
+        )
 
 
 class TrajectorySettings(DriftSettings):
@@ -186,7 +178,7 @@ class TrajectorySettings(DriftSettings):
         return self.window or self.formula(self.duration).window
 
 
-def whole_ladder(low: int, high: int, steps: int) -> list[int]:
+def log_spaced_integers(low: int, high: int, steps: int) -> list[int]:
     """Up to `steps` whole numbers from `low` to `high`, evenly spaced on a logarithmic axis."""
     return sorted({round(value) for value in np.geomspace(low, high, steps).tolist()})
 

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adaptation_core.base.arrays import Flags, Floats
-from adaptation_core.base.tables.table import Table, select, take
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Flags, Floats, Table, plural, select, take
 from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import BLUE, GREEN, GREY, ORANGE, Style
 from adaptation_core.experiments.experiment import Request

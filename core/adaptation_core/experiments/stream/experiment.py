@@ -12,12 +12,17 @@ import numpy as np
 import param
 from numpy.typing import NDArray
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import (
+    InputError,
+    ListSetting,
+    Progress,
+    Settings,
+    Steps,
+    Table,
+    from_rows,
+    plural,
+)
 from adaptation_core.base.rounding import error_magnitude
-from adaptation_core.base.settings import ListSetting, Settings
-from adaptation_core.base.steps import Progress, Steps
-from adaptation_core.base.tables.table import Table, from_rows
-from adaptation_core.base.wording import plural
 from adaptation_core.datasets.loaders import Loader, Source, StoredTask
 from adaptation_core.datasets.readers.columns import find_column
 from adaptation_core.datasets.readers.limits import MAX_ROWS

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.wording import plural, quote
+from adaptation_core.base import Floats, InputError, plural, quote
 from adaptation_core.datasets.readers.dates import DAY
 from adaptation_core.datasets.readers.measurements import Measurements, check_x_varies
 from adaptation_core.datasets.readers.times import Times

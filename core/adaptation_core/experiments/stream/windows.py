@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Flags, Floats, Integers
+from adaptation_core.base import Flags, Floats, Integers
 
 
 class Lines(NamedTuple):
@@ -50,7 +50,12 @@ class Periods(NamedTuple):
 
 
 def summarize(x: Floats, y: Floats, starts: Integers) -> Periods:
-    """The periods that start at the rows `starts`."""
+    """Fit a least-squares line to each period alone.
+
+    Args:
+        x, y: The record's rows (rows,), in the order of their periods.
+        starts: The position of each period's first row, as (periods,).
+    """
     first = starts.astype(np.intp)
     rows = np.diff(first, append=len(x))
 
@@ -72,6 +77,13 @@ def window_lines(periods: Lines, window: int) -> Lines:
 
     Cut into blocks of `window` periods, a window is the end of one block and the start of the
     next. Both are cumulative sums, measured from the first row of that next block.
+
+    Args:
+        periods: Each period's own line, from `summarize`.
+        window: How many periods a line is fitted to, at most.
+
+    Returns:
+        One line for each period, which is its window's last.
     """
     count = len(periods.rows)
     window = min(window, count)
@@ -93,6 +105,12 @@ def next_period_mse(periods: Periods, fitted: Lines) -> Floats:
     """The MSE of each period after the first, under the line `fitted` for the period before it.
 
     It is a sum of three squares: the period's own error, the tilt and the shift between the lines.
+
+    Args:
+        fitted: One line for each period, from `window_lines`.
+
+    Returns:
+        The errors, as (periods - 1,).
     """
     own, used = periods.lines.part(1), fitted.part(0, -1)
     gap_x = (own.anchor_x - used.anchor_x) + (own.offset_x - used.offset_x)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base import Floats, Integers
 from adaptation_core.learning.episodes import Episodes
 from adaptation_core.learning.models.model import Batch
 

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base import Floats, Integers
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.episodes import Episodes
 from adaptation_core.learning.models.model import Batch, LinearModel, Model

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import GradientDescent
 from adaptation_core.learning.episodes import Episodes

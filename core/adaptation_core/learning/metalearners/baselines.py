@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptation_core.base.steps import Steps
+from adaptation_core.base import Steps
 from adaptation_core.charts.styles import GREEN, GREY, ORANGE, Style
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.episodes import join_batches

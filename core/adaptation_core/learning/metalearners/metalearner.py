@@ -6,8 +6,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.steps import Progress, Steps
+from adaptation_core.base import Floats, Progress, Steps
 from adaptation_core.charts.styles import Style
 from adaptation_core.learning.adapters.adapter import Adapter, Initialization
 from adaptation_core.learning.episodes import Episodes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base import Floats, Integers
 from adaptation_core.learning.scale import Scale
 
 

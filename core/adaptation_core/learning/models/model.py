@@ -7,7 +7,7 @@ one, has an entry for each task of a batch.
 from collections.abc import Iterator
 from typing import Any, Protocol, TypeVar
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base import Floats, Integers
 from adaptation_core.learning.scale import Scale
 
 

@@ -1,12 +1,11 @@
 """The interface of a study's design, which says where its tasks and its repeats come from."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from adaptation_core.base.settings import S, Settings
-from adaptation_core.base.steps import Steps
+from adaptation_core.base import S, Settings, Steps
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.datasets.readers.sheet import Sheet
@@ -14,16 +13,11 @@ from adaptation_core.datasets.tasks import Dataset, Task, TaskRows
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.history import Event
 
+Declaration = tuple[Dataset, str, dict[str, object]]
+"""A plan's data, its tasks in words, and the fields from which the ledger can rebuild it."""
+
 ReadSheet = Callable[[Columns], Sheet] | None
 """Reads the user's file with the options that a study was declared with, if one was given."""
-
-
-class Declaration(NamedTuple):
-    """A plan's data, its tasks in words, and the fields from which the ledger can rebuild it."""
-
-    data: Dataset
-    description: str
-    recorded: dict[str, object]
 
 
 class Design(Protocol[S]):

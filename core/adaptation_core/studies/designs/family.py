@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from adaptation_core.base.settings import as_text
-from adaptation_core.base.steps import Steps
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Steps, as_text, plural
 from adaptation_core.datasets.lesson import Formula, lesson_tasks
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import (
@@ -35,7 +33,7 @@ class FamilyDesign:
             f"{key} {' to '.join(map(as_text, getattr(plan, key)))}" for key in COEFFICIENTS
         )
         words = f"{plural(plan.tasks, 'synthetic task')} ({ranges}, noise {plan.noise:g})"
-        return Declaration(lesson_tasks(plan, training), words, {"training": training})
+        return lesson_tasks(plan, training), words, {"training": training}
 
     def reload(self, plan: FamilyPlan, declared: Event, read_sheet: ReadSheet) -> Dataset:
         training = [Formula(name, "train", tuple(row)) for name, _, row in declared["training"]]

@@ -5,9 +5,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.steps import Steps
-from adaptation_core.base.wording import plural
+from adaptation_core.base import InputError, Steps, plural
 from adaptation_core.datasets.loaders import FILE_TASKS, Source
 from adaptation_core.datasets.measured import tasks_from_sheet
 from adaptation_core.datasets.readers.columns import Columns
@@ -36,8 +34,7 @@ class FileDesign:
                 "This file has no task that is still sealed, so there is none to study."
             )
         words = f"{plural(len(sealed), 'sealed task')} of a file"
-        recorded: dict[str, object] = {"tasks": sealed, "columns": asdict(source.columns)}
-        return Declaration(_only(data, set(sealed)), words, recorded)
+        return _only(data, set(sealed)), words, {"tasks": sealed, "columns": asdict(source.columns)}
 
     def reload(self, plan: FilePlan, declared: Event, read_sheet: ReadSheet) -> Dataset:
         if read_sheet is None:

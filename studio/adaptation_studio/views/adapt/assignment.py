@@ -4,7 +4,7 @@ from functools import partial
 
 import panel as pn
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError
 from adaptation_core.classroom import assignments
 from adaptation_core.classroom.assignments import Assignment
 from adaptation_core.evidence import gate
@@ -20,9 +20,9 @@ _HANDING_IN = (
 
 
 class AssignmentView(View):
-    """The identifier and the answers are kept in the ledger, so a reload loses nothing.
+    """An assignment's identifier field, and in `answers` its questions, for below the work.
 
-    The view itself asks for the identifier. `answers` is its other half, for below the work.
+    Both are kept in the ledger, so they outlast a reload.
     """
 
     def __init__(self, page: Page, assignment: Assignment) -> None:

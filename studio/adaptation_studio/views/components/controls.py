@@ -7,8 +7,7 @@ from typing import Any
 import panel as pn
 import param
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import ListSetting, as_text
+from adaptation_core.base import InputError, ListSetting, as_text
 from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup

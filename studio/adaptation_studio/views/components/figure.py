@@ -11,9 +11,8 @@ import numpy as np
 from bokeh import models
 from numpy.typing import ArrayLike
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats
 from adaptation_core.charts.chart import Axis, Chart
-from adaptation_core.charts.layers import layers
 from adaptation_core.charts.styles import INK, Style
 from adaptation_core.charts.symbols import DASHES
 from adaptation_core.charts.ticks import ticks
@@ -38,7 +37,7 @@ _FEW = 100
 
 
 class Figure:
-    """`picked` is called with the position of a cell that was clicked."""
+    """A Bokeh plot that shows a `Chart`. `picked` is called with the position of a clicked cell."""
 
     def __init__(self, picked: Callable[[int], None] | None = None) -> None:
         self._sources = {
@@ -128,7 +127,7 @@ class Figure:
         def xy(x: ArrayLike, y: ArrayLike) -> tuple[list[float], list[float]]:
             return _place(chart.x, x).tolist(), _place(chart.y, y).tolist()
 
-        cells, bands, lines, points = layers(chart)
+        cells, bands, lines, points = chart.layers()
         for grid in cells:
             (left, bottom), (right, top) = xy(grid.left, grid.bottom), xy(grid.right, grid.top)
             add("cells", left, right, bottom, top, grid.colours, grid.tips or [""] * len(left))

@@ -11,7 +11,7 @@ from adaptation_studio.views.components.widgets import Html, View
 
 
 class GuideView(View):
-    """An explanation is sent to the browser only once it is revealed."""
+    """The list of lessons, or the step in view. An explanation is sent only once it is revealed."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()

@@ -52,8 +52,8 @@ class Exports(View):
             export_table(self._page, self._result, as_copy=form == "copy")
 
 
-def state_notices(state: ExperimentState) -> Html:
-    """A state's failure, with a way on, and the notices of its result."""
+def experiment_notices(state: ExperimentState) -> Html:
+    """An experiment's failure, with a way on, and the notices of its result."""
 
     def unlock(_: str) -> None:
         if isinstance(state.failure, SealedTasksError):

@@ -9,8 +9,7 @@ import panel as pn
 import param
 from panel.custom import JSComponent
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.wording import quote
+from adaptation_core.base import InputError, quote
 from adaptation_studio.state.shared import SharedState
 
 STYLESHEET = "assets/studio.css"
@@ -85,7 +84,10 @@ class Html(JSComponent):
 
 
 class Slider(JSComponent):
-    """`value` is text, as `--set` takes it. `settled` counts the times that it came to rest."""
+    """A range input with a box for the exact value.
+
+    `value` is text, as `--set` takes it. `settled` counts the times that it came to rest.
+    """
 
     title = param.String("")
     help = param.String("")
@@ -99,7 +101,7 @@ class Slider(JSComponent):
 
 
 class Upload(JSComponent):
-    """Calls `received` with a file's name and bytes."""
+    """A file chooser, which calls `received` with the file's name and bytes."""
 
     title = param.String("")
     limit = param.Integer(0)

@@ -1,13 +1,13 @@
 """One sensor's record: the window chosen on its first part, then its sealed last part."""
 
-from adaptation_core.base.wording import plural
+from adaptation_core.base import plural
 from adaptation_core.experiments.stream.charts import stream_charts
 from adaptation_core.experiments.stream.periods import HELD_OUT
 from adaptation_studio.state.curves import DataState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.curves.held_out import COST
 from adaptation_studio.views.components.plot_cards import PlotCards
-from adaptation_studio.views.components.results import Exports, state_notices
+from adaptation_studio.views.components.results import Exports, experiment_notices
 from adaptation_studio.views.components.widgets import Html, View, box
 
 _LEAD = (
@@ -25,7 +25,7 @@ class StreamView(View):
         self._plots, self._exports = PlotCards(page), Exports(page, "of the stream", state.freeze)
         self._seal = Html(page, actions={"open": lambda _: state.open()})
         title = Html(page, markup.heading("How much history to keep", _LEAD), kind="section")
-        parts = title, state_notices(state), self._plots, self._seal, self._exports
+        parts = title, experiment_notices(state), self._plots, self._seal, self._exports
         self._layout = box("stack", *parts)
         state.param.watch(lambda event: self._draw(), "ran")
 

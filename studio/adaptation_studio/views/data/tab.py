@@ -6,9 +6,8 @@ from typing import Any
 
 import panel as pn
 
+from adaptation_core.base import plural, select
 from adaptation_core.base.tables.markup import table_html
-from adaptation_core.base.tables.table import select
-from adaptation_core.base.wording import plural
 from adaptation_core.datasets.examples import example_stream, example_tasks
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.measured import SplitSettings
@@ -27,7 +26,7 @@ from adaptation_studio.views.components.frame import introduction
 from adaptation_studio.views.components.widgets import Html, Upload, View, box, look, reveal
 from adaptation_studio.views.data.stream import StreamView
 
-_JOBS = {"calibration": "Many sensors", "stream": "One sensor over time"}
+_KINDS = {"calibration": "Many sensors", "stream": "One sensor over time"}
 _EXAMPLES = {"calibration": example_tasks, "stream": example_stream}
 _PURPOSES = {
     "task": "Task (sensor)",
@@ -50,25 +49,25 @@ _INTRODUCTION = (
 
 
 class Tab(View):
-    """The preview shows names and counts, and no measured value."""
+    """The file chooser, the columns and the results. The preview shows no measured value."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self._page, self._job, self._name = page, "calibration", ""
+        self._page, self._kind, self._name = page, "calibration", ""
         self._sheet: Sheet | None = None
         self._reading: Job | None = None
         self._columns = Columns()
         self._states = {"calibration": page.data, "stream": DataState(page, STREAM, "stream")}
-        self._results = {job: box("stack hidden") for job in _JOBS}
+        self._results = {kind: box("stack hidden") for kind in _KINDS}
         self._splits = {
             "calibration": Fold(page, "Split and support", self._split_controls),
             "stream": controls(page, self._states["stream"], ["period", "windows"]),
         }
-        self._file = Html(page, actions={"job": self._switch_job}, live=True)
+        self._file = Html(page, actions={"job": self._switch_kind}, live=True)
         self._preview = Html(page, actions={"compute": self._compute})
         self._mapping = box("fields narrow")
         self._setters = self._column_controls()
-        self._split_boxes = {job: box("stack", part) for job, part in self._splits.items()}
+        self._split_boxes = {kind: box("stack", part) for kind, part in self._splits.items()}
         parts = self._file, self._mapping, *self._split_boxes.values(), self._preview
         self._check = box("stack panel hidden", *parts)
         for state in self._states.values():
@@ -86,10 +85,10 @@ class Tab(View):
             page, self._read, title="Choose or drop a file: CSV, TSV or xlsx", limit=MAX_BYTES
         )
         examples = markup.heading("Or a synthetic example", level=3)
-        for job, title in _JOBS.items():
+        for kind, title in _KINDS.items():
             label = f"{_DOWNLOAD}: {title.lower()}"
-            download = markup.button(_DOWNLOAD, "template", job, "quiet", label=label)
-            examples += markup.row(markup.button(f"Try {title.lower()}", "example", job), download)
+            download = markup.button(_DOWNLOAD, "template", kind, "quiet", label=label)
+            examples += markup.row(markup.button(f"Try {title.lower()}", "example", kind), download)
         actions = {"example": self._load_example, "template": self._download_example}
         own = box("stack", upload, Html(page, markup.paragraphs(f"{place} Up to 50 MB.", "small")))
         choice = box("columns", own, Html(page, examples, actions))
@@ -113,15 +112,17 @@ class Tab(View):
     def _split_controls(self) -> Any:
         return controls(self._page, self._page.data, list(SplitSettings.declared()))
 
-    def _load_example(self, job: str) -> None:
+    def _load_example(self, kind: str) -> None:
         self._stop_reading()
-        self._load(f"The synthetic example of {_JOBS[job].lower()}", read_sheet(_EXAMPLES[job]()))
+        self._load(
+            f"The synthetic example of {_KINDS[kind].lower()}", read_sheet(_EXAMPLES[kind]())
+        )
         self._compute()
 
-    def _download_example(self, job: str) -> None:
+    def _download_example(self, kind: str) -> None:
         from adaptation_studio.state.exports import download
 
-        download(self._page, f"synthetic-{job}.csv", _EXAMPLES[job]())
+        download(self._page, f"synthetic-{kind}.csv", _EXAMPLES[kind]())
 
     def _read(self, name: str, content: bytes) -> None:
         self._stop_reading()
@@ -138,7 +139,8 @@ class Tab(View):
         if self._sheet is None or self._sheet.headers != sheet.headers:
             # What the controls show is what is used, whatever a column is named.
             self._columns = replace(guess_columns(sheet), ignore=PURPOSES)
-            self._job = "stream" if self._columns.time and not self._columns.task else "calibration"
+            is_stream = self._columns.time and not self._columns.task
+            self._kind = "stream" if is_stream else "calibration"
         self._sheet, self._name = sheet, name
         self._preview.text = markup.notes(["Checking the columns…"], "small")
         options = {"(none)": "", **{header: header for header in sheet.headers}}
@@ -148,34 +150,36 @@ class Tab(View):
                 show(value, options=options)
             else:
                 show(" ".join(value) if key == "missing" else value)
-        self._choose_job(self._job)
+        self._choose_kind(self._kind)
 
     def _map(self, key: str, text: str) -> None:
         value: Any = tuple(text.split()) if key == "missing" else text
         self._columns = replace(self._columns, **{key: value})
-        self._choose_job(self._job)
+        self._choose_kind(self._kind)
 
-    def _switch_job(self, job: str) -> None:
-        if job != self._job:
-            self._choose_job(job)
+    def _switch_kind(self, kind: str) -> None:
+        if kind != self._kind:
+            self._choose_kind(kind)
 
-    def _choose_job(self, job: str) -> None:
-        self._job, rows = job, len(self._sheet or ())
+    def _choose_kind(self, kind: str) -> None:
+        self._kind, rows = kind, len(self._sheet or ())
         self._file.text = markup.heading(
             "Check how the file was read",
             f"{self._name} has {plural(rows, 'row')}. The columns are a guess.",
-        ) + markup.choices("It holds", "job", _JOBS, job)
+        ) + markup.choices("It holds", "job", _KINDS, kind)
         for key in ("task", "group", "split", "role"):
-            reveal(self._widgets[key], job == "calibration")
-        self._page.watched = self._states[job]
+            reveal(self._widgets[key], kind == "calibration")
+        self._page.watched = self._states[kind]
         for key, state in self._states.items():
-            reveal(self._split_boxes[key], key == job)
+            reveal(self._split_boxes[key], key == kind)
             reveal(self._results[key], False)
-            state.load(Source(sheet=self._sheet, columns=self._columns) if key == job else Source())
+            state.load(
+                Source(sheet=self._sheet, columns=self._columns) if key == kind else Source()
+            )
         reveal(self._check, True)
 
     def _draw_preview(self) -> None:
-        state = self._states[self._job]
+        state = self._states[self._kind]
         text = markup.notes(state.request.data.notices if state.request else (), "fact")
         if state.failure and not state.is_active:
             text = markup.alert(state.failure)
@@ -188,17 +192,17 @@ class Tab(View):
             )
         self._preview.text = text
 
-    def _prepare(self, job: str) -> None:
-        state, results = self._states[job], self._results[job]
+    def _prepare(self, kind: str) -> None:
+        state, results = self._states[kind], self._results[kind]
         if not results.objects:
             keys = [key for key in state.settings.declared() if key not in SplitSettings.declared()]
             results.objects = [
-                StreamView(state) if job == "stream" else Curves(state, keys, has_many=True)
+                StreamView(state) if kind == "stream" else Curves(state, keys, has_many=True)
             ]
 
     def _compute(self, _: str = "") -> None:
-        state, results = self._states[self._job], self._results[self._job]
-        self._prepare(self._job)
+        state, results = self._states[self._kind], self._results[self._kind]
+        self._prepare(self._kind)
         reveal(results, True)
         state.activate()
         self._preview.reveals += 1

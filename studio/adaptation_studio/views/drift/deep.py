@@ -11,7 +11,7 @@ from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.plot_cards import PlotCards
-from adaptation_studio.views.components.results import Exports, state_notices
+from adaptation_studio.views.components.results import Exports, experiment_notices
 from adaptation_studio.views.components.widgets import Html, View, box
 
 _TERMS = (
@@ -37,7 +37,7 @@ class DeepView(View):
             "stack",
             self._source,
             Fold(page, "Settings of a live run", lambda: controls(page, self._form, keys)),
-            state_notices(self._state),
+            experiment_notices(self._state),
             self._rates,
             Html(page, markup.definitions(_TERMS)),
             self._widths,

@@ -16,7 +16,7 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.frame import introduction
 from adaptation_studio.views.components.plot_cards import PlotCards
-from adaptation_studio.views.components.results import Exports, state_notices
+from adaptation_studio.views.components.results import Exports, experiment_notices
 from adaptation_studio.views.components.widgets import Html, View, box
 
 _SLIDERS = ("rate", "noise", "batch")
@@ -63,7 +63,7 @@ class Tab(View):
             introduction(page, "drift", _INTRODUCTION),
             self._presets,
             controls(page, state, [key for key in _SLIDERS if key in keys], "sliders"),
-            state_notices(state),
+            experiment_notices(state),
             self._maps,
             Html(page, markup.definitions(_TERMS) + markup.paragraphs(STATEMENT, "small under")),
             self._windows,
@@ -72,7 +72,7 @@ class Tab(View):
             self._exports[0],
             self._cell,
             controls(page, state.cell, CELL_KEYS, "sliders"),
-            state_notices(state.cell),
+            experiment_notices(state.cell),
             self._paths,
             self._exports[1],
             *self._deep(),

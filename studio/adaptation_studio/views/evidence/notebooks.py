@@ -4,7 +4,7 @@ from functools import partial
 
 import panel as pn
 
-from adaptation_core.base.errors import InputError, StudioError
+from adaptation_core.base import InputError, StudioError
 from adaptation_core.evidence.ledger import transfer
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_studio.state.exports import download
@@ -22,7 +22,7 @@ _SINGLE = "Importing a ledger adds what was opened in it, and removes nothing."
 
 
 class NotebooksView(View):
-    """There is no way here to delete a notebook, or to seal a task again."""
+    """Controls to save, import and switch ledgers. None deletes one, or seals a task again."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()

@@ -2,9 +2,8 @@
 
 from html import escape
 
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import InputError, select
 from adaptation_core.base.tables.markup import table_html
-from adaptation_core.base.tables.table import select
 from adaptation_core.datasets.family import Family
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result
@@ -32,7 +31,10 @@ _LEAD = (
 
 
 class Studies(View):
-    """A plan freezes the settings that the Adapt tab, or Your data, has at that moment."""
+    """The plan's controls, the list of studies, and the report of the one that ran last.
+
+    A plan freezes the settings that the Adapt tab, or Your data, has at that moment.
+    """
 
     def __init__(self, page: Page) -> None:
         super().__init__()

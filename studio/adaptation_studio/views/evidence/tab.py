@@ -2,9 +2,8 @@
 
 from html import escape
 
+from adaptation_core.base import plural, select, take
 from adaptation_core.base.tables.markup import scrolling, table_html
-from adaptation_core.base.tables.table import select, take
-from adaptation_core.base.wording import plural
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_core.evidence.ledger.timeline import timeline
 from adaptation_core.replay import Replay, replay
@@ -37,7 +36,7 @@ _LIMIT = (
 
 
 class Tab(View):
-    """Everything here reads the same ledger as the other tabs and the commands."""
+    """The tasks' status, the timeline, studies, replay and notebooks, all from the one ledger."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()

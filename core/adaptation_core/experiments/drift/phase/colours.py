@@ -6,7 +6,7 @@ the logarithm of the size. The middle is a grey that is neither theme's paper.
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
+from adaptation_core.base import Floats
 from adaptation_core.charts.chart import ColourScale
 
 SMALLEST, LARGEST = 1e-5, 10.0

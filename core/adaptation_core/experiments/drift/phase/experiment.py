@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping
 
-from adaptation_core.base.steps import Steps
-from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Steps, Table, plural
 from adaptation_core.charts.chart import Chart
 from adaptation_core.experiments.drift.limits import check_resources
 from adaptation_core.experiments.drift.phase.heat_maps import heat_maps

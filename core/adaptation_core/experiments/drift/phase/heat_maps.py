@@ -6,11 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.tables.table import Table
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Floats, Table, plural
 from adaptation_core.charts.chart import Axis, Cells, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.experiments.drift.phase import colours
@@ -92,9 +90,8 @@ def _panel(
 def _placed(drifts: Floats) -> Floats:
     """Where drifts sit on a logarithmic axis. No drift at all goes a decade below the rest."""
     positive = np.maximum(drifts[drifts > 0], 1e-290)
-    return (
-        positive if drifts[0] else np.append(positive[0] / 10 if len(positive) else 1.0, positive)
-    )
+    zero = positive[0] / 10 if len(positive) else 1.0
+    return positive if drifts[0] else np.append(zero, positive)
 
 
 def _ticks_with_zero(places: Floats) -> dict[float, str]:
@@ -110,7 +107,7 @@ def _edges(centres: NDArray[Any]) -> Floats:
     return np.exp((padded[1:] + padded[:-1]) / 2)
 
 
-def _cased(x: Any, y: Any, style: Style, label: str) -> list[Mark]:
+def _cased(x: ArrayLike, y: ArrayLike, style: Style, label: str) -> list[Mark]:
     """A line on a white casing, which sets it off from any cell."""
     return [Line(x, y, _CASING, width=5.0), Line(x, y, style, label, width=2.5)]
 

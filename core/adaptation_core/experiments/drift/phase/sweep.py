@@ -4,10 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
-from adaptation_core.base.identifiers import digest
-from adaptation_core.base.steps import Progress, Steps
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Floats, Integers, Progress, Steps, digest, plural
 from adaptation_core.experiments.drift import exact
 from adaptation_core.experiments.drift.limits import Resources, estimate
 from adaptation_core.experiments.drift.settings import PhaseSettings
@@ -19,7 +16,10 @@ SEARCHED_WINDOWS = 100
 
 
 class Sweep(NamedTuple):
-    """Errors as terms in the drift, for the restarting agent and then for each of `windows`."""
+    """Every agent's ALE at every duration, as coefficients of 1, σ and σ².
+
+    Agent 0 restarts, and the others keep each of `windows`.
+    """
 
     windows: Integers  # sorted, from 1, and none above the number of tasks
     ale: Floats  # (seeds, durations, agents, terms), with one "seed" for the exact engine

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats
-from adaptation_core.base.tables.table import Table, stack
+from adaptation_core.base import Floats, Table, stack
 from adaptation_core.experiments.drift.model import RESTART, drift_powers, mean_and_standard_error
 from adaptation_core.experiments.drift.phase.sweep import Sweep
 from adaptation_core.experiments.drift.settings import BASELINES, PhaseSettings

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Table
 from adaptation_core.charts.chart import Chart, Line, Mark, Points, log_axis
 from adaptation_core.charts.styles import BLUE, GREEN, ORANGE, VIOLET, Style
 from adaptation_core.experiments.drift.phrases import method

@@ -9,23 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from adaptation_core.base.arrays import Integers
+from adaptation_core.base import Integers
 from adaptation_core.experiments.drift.model import DriftModel
-from adaptation_core.experiments.drift.simulation.sgd import (
-    Array,
-    ArrayOps,
-    Draws,
-    Position,
-    Weights,
-    World,
-    update,
-)
+from adaptation_core.experiments.drift.simulation import sgd
 
 _BY_SEED, _WHOLE = PartitionSpec("seeds"), PartitionSpec()
 _LONGEST_UNROLLED = 16
 
 
-def _dot(left: Array, right: Array) -> Array:
+def _dot(left: sgd.Array, right: sgd.Array) -> sgd.Array:
     """Written out term by term, a short product vectorises along the batch."""
     length = left.shape[-1]
     if length > _LONGEST_UNROLLED:
@@ -33,7 +25,7 @@ def _dot(left: Array, right: Array) -> Array:
     return sum(left[..., index] * right[..., index] for index in range(length))
 
 
-_OPS = ArrayOps(
+_OPS = sgd.ArrayOps(
     jnp,
     dot=_dot,
     take=lambda table, positions: table.at[positions].get(
@@ -43,13 +35,13 @@ _OPS = ArrayOps(
 
 
 class JaxAgents:
-    """Holds every agent's weights, and moves them on one block at a time.
+    """The `Agents` that update in a compiled scan, with the seeds shared among the devices.
 
     Seeds never meet, so the number of devices changes no result beyond rounding.
     """
 
     def __init__(
-        self, model: DriftModel, windows: Integers, world: World, weights: Weights
+        self, model: DriftModel, windows: Integers, world: sgd.World, weights: sgd.Weights
     ) -> None:
         devices = jax.local_devices()[: len(world.first)]
         self._mesh = Mesh(np.array(devices), ("seeds",))
@@ -58,7 +50,7 @@ class JaxAgents:
         with jax.enable_x64(True):
             self._world, self._weights = self._share_out((world, weights))
 
-    def advance(self, draws: Draws, position: Position) -> Array:
+    def advance(self, draws: sgd.Draws, position: sgd.Position) -> sgd.Array:
         """Start a block, and return its errors without waiting for them.
 
         They are (seeds, updates, agents, terms), followed by any seeds that fill the last device.
@@ -70,7 +62,7 @@ class JaxAgents:
         return errors
 
     def _share_out(self, arrays: Any) -> Any:
-        def fill(array: Array) -> Array:
+        def fill(array: sgd.Array) -> sgd.Array:
             missing = -len(array) % self._mesh.size
             return np.concatenate([array, array[:missing]]) if missing else array
 
@@ -78,13 +70,19 @@ class JaxAgents:
 
 
 @lru_cache(maxsize=8)
-def _compile(model: DriftModel, mesh: Mesh) -> Callable[..., tuple[Weights, Array]]:
+def _compile(model: DriftModel, mesh: Mesh) -> Callable[..., tuple[sgd.Weights, sgd.Array]]:
     def block(
-        windows: Array, world: World, weights: Weights, draws: Draws, position: Position
-    ) -> tuple[Weights, Array]:
-        def step(weights: Weights, now: tuple[Array, Position]) -> tuple[Weights, Array]:
+        windows: sgd.Array,
+        world: sgd.World,
+        weights: sgd.Weights,
+        draws: sgd.Draws,
+        position: sgd.Position,
+    ) -> tuple[sgd.Weights, sgd.Array]:
+        def step(
+            weights: sgd.Weights, now: tuple[sgd.Array, sgd.Position]
+        ) -> tuple[sgd.Weights, sgd.Array]:
             drawn = jax.tree.map(lambda array: array[:, now[0]], draws)
-            return update(_OPS, model, windows, world, weights, drawn, now[1])
+            return sgd.update(_OPS, model, windows, world, weights, drawn, now[1])
 
         weights, errors = jax.lax.scan(step, weights, (jnp.arange(len(position.task)), position))
         return weights, errors.swapaxes(0, 1)

@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
+from adaptation_core.base import Floats, Integers
 from adaptation_core.experiments.drift.model import DriftModel
-from adaptation_core.experiments.drift.simulation.sgd import (
-    ArrayOps,
-    Draws,
-    Position,
-    Weights,
-    World,
-    update,
-)
+from adaptation_core.experiments.drift.simulation import sgd
 
-_OPS = ArrayOps(
+_OPS = sgd.ArrayOps(
     np,
     dot=lambda left, right: np.einsum("...d,...d->...", left, right),
     take=lambda table, positions: table.take(positions, axis=0),
@@ -21,24 +14,24 @@ _OPS = ArrayOps(
 
 
 class NumpyAgents:
-    """Holds every agent's weights, and moves them on one block at a time."""
+    """The `Agents` that update in a NumPy loop."""
 
     def __init__(
-        self, model: DriftModel, windows: Integers, world: World, weights: Weights
+        self, model: DriftModel, windows: Integers, world: sgd.World, weights: sgd.Weights
     ) -> None:
         self._given = (model, windows, world)
         self._weights = weights
 
-    def advance(self, draws: Draws, position: Position) -> Floats:
+    def advance(self, draws: sgd.Draws, position: sgd.Position) -> Floats:
         """The error before each update, as (seeds, updates, agents, terms)."""
         errors = []
         # The caller reports a run that diverges.
         with np.errstate(over="ignore", invalid="ignore"):
             for index, now in enumerate(zip(*position, strict=True)):
                 normals = None if draws.normals is None else draws.normals[:, index]
-                drawn = Draws(draws.choices[:, index], normals)
-                self._weights, error = update(
-                    _OPS, *self._given, self._weights, drawn, Position(*now)
+                drawn = sgd.Draws(draws.choices[:, index], normals)
+                self._weights, error = sgd.update(
+                    _OPS, *self._given, self._weights, drawn, sgd.Position(*now)
                 )
                 errors.append(error)
         return np.stack(errors, axis=1)

@@ -6,7 +6,7 @@ second learns the walk. One run of the two parts serves every drift.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from adaptation_core.experiments.drift.model import RESTART, DriftModel
 
@@ -23,7 +23,7 @@ class ArrayOps(NamedTuple):
 
 
 class World(NamedTuple):
-    """What each seed draws once."""
+    """The random quantities that stay fixed through a run: each seed's teachers and stored rows."""
 
     first: Array  # (seeds, dim)
     walk: Array  # (seeds, tasks, dim), for a drift of 1
@@ -31,7 +31,7 @@ class World(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """Both parts, as (seeds, agents, dim).
+    """The fixed and the drifting part of every agent's weights, each as (seeds, agents, dim).
 
     With fresh rows the fixed part does not depend on the window, so it has only two agents:
     one that restarts and one that carries on.
@@ -49,10 +49,17 @@ class Draws(NamedTuple):
 
 
 class Position(NamedTuple):
-    """The place of one update in the run, or of several."""
+    """An update's task, and whether it is that task's first. For a block, each is (updates,)."""
 
     task: Array
     is_first: Array
+
+
+class Agents(Protocol):
+    """Every agent's weights, on one backend."""
+
+    def advance(self, draws: Draws, position: Position) -> Array:
+        """Make a block of updates, and give the errors (seeds, updates, agents, terms)."""
 
 
 def update(

@@ -1,16 +1,14 @@
 """Real SGD over many seeds. Memory is that of two short blocks, however long the run."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from adaptation_core.base.arrays import Backend, Floats, Integers
-from adaptation_core.base.errors import InputError
+from adaptation_core.base import Backend, Floats, InputError, Integers
 from adaptation_core.experiments.drift.model import DriftModel, Sampling
 from adaptation_core.experiments.drift.simulation.draws import draw_blocks, draw_world
 from adaptation_core.experiments.drift.simulation.numpy_backend import NumpyAgents
-from adaptation_core.experiments.drift.simulation.sgd import Position, Weights
+from adaptation_core.experiments.drift.simulation.sgd import Agents, Position, Weights
 
 # NumPy's blocks are about 50 ms of work in a browser.
 _NUMBERS_IN_A_BLOCK = {"numpy": 2_000_000, "jax": 12_000_000}
@@ -26,9 +24,18 @@ def numbers_in_an_update(model: DriftModel, seeds: int, agents: int) -> int:
 def simulate(
     model: DriftModel, sampling: Sampling, duration: int, windows: Integers, backend: Backend
 ) -> Iterator[tuple[Integers, Floats]]:
-    """Block by block: the updates' numbers, and the error before each of them.
+    """Run SGD for every agent and seed, a block of updates at a time. Backends agree to rounding.
 
-    Errors are (seeds, updates, agents, terms). The backends agree to rounding.
+    Args:
+        duration: The updates in each task.
+        windows: The tasks that each continuing agent keeps, as (agents - 1,). Agent 0 restarts.
+
+    Yields:
+        The block's update numbers (updates,), and the error just before each of them, as (seeds,
+        updates, agents, terms).
+
+    Raises:
+        InputError: SGD diverged.
     """
     agents = _agents(model, sampling, np.append(1, windows), backend)
     work = numbers_in_an_update(model, sampling.seeds, len(windows) + 1)
@@ -51,7 +58,7 @@ def simulate(
         yield updates[: total - start], errors
 
 
-def _agents(model: DriftModel, sampling: Sampling, windows: Integers, backend: Backend) -> Any:
+def _agents(model: DriftModel, sampling: Sampling, windows: Integers, backend: Backend) -> Agents:
     fixed_agents = len(windows) if sampling.rows else 2
     shapes = ((sampling.seeds, agents, model.dim) for agents in (fixed_agents, len(windows)))
     given = (model, windows, draw_world(model, sampling), Weights(*map(np.zeros, shapes)))

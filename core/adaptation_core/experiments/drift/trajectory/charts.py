@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adaptation_core.base.tables.table import Table, take
-from adaptation_core.base.wording import plural
+from adaptation_core.base import Table, plural, take
 from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points, log_axis
 from adaptation_core.charts.styles import BLUE, GREEN, OCHRE, PINK, Style
 from adaptation_core.experiments.drift.phrases import method

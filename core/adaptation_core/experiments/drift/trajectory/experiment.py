@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base.arrays import Floats, Integers
-from adaptation_core.base.steps import Progress, Steps
-from adaptation_core.base.tables.table import Table
+from adaptation_core.base import Floats, Integers, Progress, Steps, Table
 from adaptation_core.experiments.drift import exact
 from adaptation_core.experiments.drift.limits import check_resources, estimate
 from adaptation_core.experiments.drift.model import drift_powers
 from adaptation_core.experiments.drift.phrases import caveats, method
-from adaptation_core.experiments.drift.settings import TrajectorySettings, whole_ladder
+from adaptation_core.experiments.drift.settings import TrajectorySettings, log_spaced_integers
 from adaptation_core.experiments.drift.simulation.simulate import simulate
 from adaptation_core.experiments.drift.trajectory.charts import charts, ranking
 from adaptation_core.experiments.experiment import Experiment, Request, Run
@@ -71,7 +69,7 @@ def compute(request: Request[TrajectorySettings]) -> Steps[Run]:
 
 def _offsets(duration: int, most: int) -> Integers:
     """Every update of a task, or else at most `most`, closest where the error falls fastest."""
-    counted = range(1, duration + 1) if duration <= most else whole_ladder(1, duration, most)
+    counted = range(1, duration + 1) if duration <= most else log_spaced_integers(1, duration, most)
     return np.array(counted, dtype=np.int64) - 1
 
 

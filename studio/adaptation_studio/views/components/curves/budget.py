@@ -1,7 +1,6 @@
 """The budget control: play, step, or slide through the numbers of updates."""
 
-from adaptation_core.base.errors import InputError
-from adaptation_core.base.settings import as_text
+from adaptation_core.base import InputError, as_text
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import on_entry
@@ -11,7 +10,10 @@ _PLAY_SECONDS = 0.7
 
 
 class Budget(View):
-    """It changes what is in view, and no setting, so it tries no new configuration."""
+    """The Play and Step buttons and the slider that choose the budget in view.
+
+    It changes what is in view, and no setting, so it tries no new configuration.
+    """
 
     def __init__(self, state: TaskState) -> None:
         super().__init__()

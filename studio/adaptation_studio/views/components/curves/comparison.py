@@ -2,8 +2,8 @@
 
 import panel as pn
 
+from adaptation_core.base import select
 from adaptation_core.base.tables.markup import table_html
-from adaptation_core.base.tables.table import select
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.results import Exports

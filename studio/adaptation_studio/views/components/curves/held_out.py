@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
 
-from adaptation_core.base.wording import plural
+from adaptation_core.base import plural
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html, View
@@ -18,7 +18,7 @@ _LEAD = (
 
 
 class HeldOut(View):
-    """`shown` is called when a task has come into view."""
+    """A card for each held-out task. `shown` is called when a task has come into view."""
 
     def __init__(self, state: TaskState, shown: Callable[[], None]) -> None:
         super().__init__()

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from adaptation_core.base import from_rows, plural, select
 from adaptation_core.base.tables.markup import readable, scrolling, table_html
-from adaptation_core.base.tables.table import from_rows, select
-from adaptation_core.base.wording import plural
 from adaptation_core.evidence.result import Result
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_studio.views.components import markup

@@ -19,7 +19,7 @@ from adaptation_studio.views.components.curves.comparison import PinnedRuns
 from adaptation_studio.views.components.curves.held_out import HeldOut
 from adaptation_studio.views.components.curves.tables import cost_tables, curve_table, terms
 from adaptation_studio.views.components.plot_cards import PlotCards
-from adaptation_studio.views.components.results import Exports, state_notices
+from adaptation_studio.views.components.results import Exports, experiment_notices
 from adaptation_studio.views.components.widgets import Html, View, box, look, reveal
 
 _SLIDERS = ("inner_rate", "outer_updates")
@@ -48,7 +48,7 @@ class Curves(View):
             "stack",
             *(self._summary_parts() if self._has_many else []),
             self._picker,
-            box("stage", Budget(state), sliders, state_notices(state), self._plots),
+            box("stage", Budget(state), sliders, experiment_notices(state), self._plots),
             self._terms,
             self._equations,
             *([Fold(page, "More settings", lambda: self._more(rest))] if rest else []),
