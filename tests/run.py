@@ -1,6 +1,8 @@
-"""Set up `.venv` and the browsers, then run every test. Other arguments go to pytest.
+"""Set up `.venv` and the browsers, then run every test in parallel.
 
-python3 tests/run.py [--install-only] [PYTEST ARGUMENTS]
+python3 tests/run.py [--quick | --install-only] [PYTEST ARGUMENTS]
+
+--quick leaves out the browser tests, and installs nothing where `.venv` is already there.
 """
 
 import os
@@ -64,7 +66,17 @@ def install():
         print("There is no Firefox here, so its test will be skipped.")
 
 
+def main(arguments):
+    is_quick = "--quick" in arguments
+    if not (is_quick and PYTHON.exists()):
+        install()
+    if arguments == ["--install-only"]:
+        return 0
+    # A browser test takes as long as a hundred others, so idle processes take over waiting tests.
+    options = ["--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal"]
+    options += ["--ignore=tests/browser" if one == "--quick" else one for one in arguments]
+    return subprocess.run([PYTHON, "-m", "pytest", *options], cwd=ROOT).returncode
+
+
 if __name__ == "__main__":
-    install()
-    if sys.argv[1:] != ["--install-only"]:
-        sys.exit(subprocess.run([PYTHON, "-m", "pytest", *sys.argv[1:]], cwd=ROOT).returncode)
+    sys.exit(main(sys.argv[1:]))

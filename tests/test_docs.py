@@ -5,13 +5,20 @@ import re
 import shutil
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import pytest
 
 import adaptation_core
+from adaptation_core import catalog
+from adaptation_core.driver import Driver
+from adaptation_core.evidence.bundles.export import export_bundle
+from adaptation_core.experiments.sweeps import sweep_requests
+from adaptation_core.workspace import file_source
 from adaptation_studio.course import read_course
 from adaptation_studio.reference import reference
+from core.support import statuses, studio, write_tasks
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,6 +44,25 @@ def test_examples_run(page, tmp_path):
             text=True,
         )
         assert run.returncode == 0, run.stderr
+
+
+def test_the_example_experiment_is_sealed_swept_exported_and_replayed(tmp_path, monkeypatch):
+    (code,) = blocks(ROOT / "docs/architecture.md", "python")
+    module = types.ModuleType("adaptation_core.experiments.offset")
+    exec(code, vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(catalog._HOMES, "offset", "experiments.offset:OFFSET")
+
+    tasks = {name: [(x, x + ord(name)) for x in range(5)] for name in "abcd"}
+    source, driver = file_source(write_tasks(tmp_path / "tasks.csv", tasks), {}), Driver()
+    requests = sweep_requests(module.OFFSET, source, {"held_out": "c,d"}, {"share": [0, 1]})
+    result = driver.run(driver.evaluate(requests, ["c"]))
+    assert result.table["query_mse"].tolist() == [97**2, 98**2, 99**2, 0, 0, 0]
+    (tmp_path / "offset.zip").write_bytes(driver.run(export_bundle(result)))
+    elsewhere = ["--workspace", tmp_path / "elsewhere"]
+    assert "replays" in studio("replay", tmp_path / "offset.zip", *elsewhere).out
+    seen = statuses("--data", tmp_path / "tasks.csv", "--set", "held_out=c,d", *elsewhere)
+    assert (seen["c"], seen["d"]) == ("development", "sealed")
 
 
 def test_the_course_examples_are_valid():

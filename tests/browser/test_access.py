@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from browser.driving import on_both_hosts
+
 AXE = "axe-core@4.14.1"
 COURSE = Path(__file__).parents[2] / "docs" / "example-course.toml"
 FOCUSED = """() => {
@@ -76,7 +78,11 @@ def findings(studio, axe):
     ]
 
 
-@pytest.mark.parametrize(("width", "theme"), [(390, "dark"), (700, "light")])
+@pytest.mark.parametrize(
+    ("host", "width", "theme"),
+    [("publish", 390, "dark"), ("serve", 700, "light")],
+    indirect=["host"],
+)
 def test_no_view_has_a_serious_finding_or_scrolls_sideways(host, new_tab, axe, width, theme):
     studio = new_tab(host(), width, color_scheme=theme, reduced_motion="reduce")
     for view in tour(studio):
@@ -93,6 +99,7 @@ def test_the_assignment_has_no_serious_finding(serve, new_tab, axe):
     assert findings(studio, axe) == []
 
 
+@on_both_hosts
 def test_the_main_flow_works_by_keyboard_alone_with_visible_focus(studio):
     keyboard = studio.visit().page.keyboard
 
@@ -125,6 +132,7 @@ def test_the_main_flow_works_by_keyboard_alone_with_visible_focus(studio):
     reach("Drift", "Shift+Tab")
 
 
+@on_both_hosts
 def test_the_theme_can_be_switched_and_is_kept(studio):
     studio.visit().click("Dark")
     expect(studio.button("Dark")).to_have_attribute("aria-pressed", "true")

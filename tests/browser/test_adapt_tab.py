@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from adaptation_core import Workspace
-from browser.driving import Studio, served
+from browser.driving import Studio, on_both_hosts, served
 
 AXIS = "[plot.y_range.start, plot.y_range.end]"
 NUDGE = """slider => {
@@ -22,6 +22,7 @@ def status(studio):
     return studio.button(re.compile("Status:"))
 
 
+@on_both_hosts
 def test_a_task_is_opened_and_stays_so_after_a_freeze_and_a_reload(studio, tmp_path):
     studio.visit().sees("Error on train-3")
     expect(status(studio)).to_have_text("4 sealed · 0 opened")
@@ -104,6 +105,7 @@ def test_the_axis_is_0_to_4_whatever_happens(studio):
     assert studio.plot("Error on", AXIS) == [0, 4]
 
 
+@on_both_hosts
 def test_the_link_holds_the_settings_and_a_bad_one_gets_a_notice(studio):
     studio.visit("inner_rate=1&outer_rate=fast&budgets=3,7&updates=7")
     studio.sees("outer_rate must be a number above 0, up to 1,000, not 'fast'.")
@@ -131,6 +133,7 @@ def test_a_bad_setting_gets_one_message_and_the_old_value_comes_back(studio):
 
 
 @pytest.mark.parametrize("device", ["mouse", "keyboard"])
+@on_both_hosts
 def test_a_press_counts_though_new_results_arrive_during_it(studio, device):
     page, freeze = studio.visit().page, studio.button("Freeze these settings")
     slider = page.get_by_role("slider", name="Meta-training steps").element_handle()
@@ -147,8 +150,9 @@ def test_a_press_counts_though_new_results_arrive_during_it(studio, device):
     studio.sees(config_id)
 
 
-def test_play_and_step_move_the_budget(studio):
-    studio.visit().click("Step")
+def test_play_and_step_move_the_budget(started):
+    studio = started
+    studio.click("Step")
     studio.sees("After 2 updates: zero is at")
     studio.click("Play")
     studio.sees("After 0 updates: zero is at")
@@ -171,6 +175,7 @@ def test_pinned_runs_stack_and_are_counted(studio, tmp_path):
     assert runs == {("<i>slow</i>", "0.4"), ("run 2", "0.8")}
 
 
+@on_both_hosts
 def test_a_saved_image_carries_its_identifier_status_and_clipped_count(studio, tmp_path):
     studio.visit().click("Open linear-far")
     image = ElementTree.parse(studio.download("Save Error on linear-far as SVG", tmp_path))

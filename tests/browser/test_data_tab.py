@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from adaptation_core import Workspace
 from adaptation_core.datasets.examples import example_stream
+from browser.driving import on_both_hosts
+from browser.holding import work_held
 
 UPLOAD = "Choose or drop a file"
 HOSTILE = ["<img src=x onerror=document.title=1>", "=1+1", "**bold**", "$$x^2$$"]
@@ -43,6 +45,7 @@ def long_workbook(rows):
     return long.getvalue()
 
 
+@on_both_hosts
 def test_a_file_is_checked_then_gives_the_commands_numbers(studio, tmp_path):
     table = sensors("abcdefgh")
     (tmp_path / "clean.csv").write_bytes(as_csv(table))
@@ -100,6 +103,7 @@ def test_names_that_look_like_markup_or_formulas_stay_text(studio, tmp_path):
         assert "'=1+1" in {row["task"] for row in csv.DictReader(file)}
 
 
+@on_both_hosts
 def test_the_examples_run_and_download_as_templates(studio, tmp_path):
     studio.visit("tab=data").click("Try one sensor over time")
     studio.sees("Error against window")
@@ -122,8 +126,10 @@ def test_the_examples_run_and_download_as_templates(studio, tmp_path):
     studio.sees(re.compile("This confirmatory result.*over 24 tasks"))
 
 
-def test_a_file_that_cannot_be_read_gets_a_message(studio):
-    studio.visit("tab=data").upload(UPLOAD, "empty.csv", b"")
+def test_a_file_that_cannot_be_read_gets_a_message(started):
+    studio = started
+    studio.tab("Your data")
+    studio.upload(UPLOAD, "empty.csv", b"")
     expect(studio.page.get_by_role("alert")).to_contain_text("empty")
     table = sensors("abcd")
     table[5][2] = "twelve"
@@ -131,6 +137,12 @@ def test_a_file_that_cannot_be_read_gets_a_message(studio):
     expect(studio.page.get_by_role("alert")).to_contain_text(re.compile("6.*reference.*twelve"))
     studio.enter("Missing marker", "twelve")
     expect(studio.button("Use this split")).to_be_visible()
+    table = as_csv(sensors(["München", "Zürich", "a", "b"]))
+    studio.upload(UPLOAD, "stray.csv", table + b"caf\xe9,1,2\n")
+    expect(studio.page.get_by_role("alert")).to_contain_text("Line 34 has the byte 0xe9")
+    studio.upload(UPLOAD, "windows.csv", table.decode().encode("cp1252"))
+    studio.sees("read as Windows-1252")
+    expect(studio.page.get_by_role("cell", name="München")).to_be_visible()
 
 
 def test_a_column_that_is_only_named_like_a_purpose_can_be_left_out(studio, tmp_path):
@@ -149,13 +161,15 @@ def test_a_column_that_is_only_named_like_a_purpose_can_be_left_out(studio, tmp_
     studio.sees(expected.config_id)
 
 
-def test_a_long_read_can_be_cancelled_and_the_earlier_file_stays(studio):
+@on_both_hosts
+def test_a_long_read_can_be_cancelled_and_the_earlier_file_stays(studio, workspace):
     studio.visit("tab=data").upload(UPLOAD, "a.csv", as_csv(sensors("abcd")))
     studio.sees("a.csv has 32 rows")
-    studio.upload(UPLOAD, "long.xlsx", long_workbook(500_000))
-    expect(studio.page.get_by_role("progressbar", name="Reading the file")).to_be_visible()
-    studio.click("Cancel")
-    expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
+    with work_held(studio, workspace):
+        studio.upload(UPLOAD, "long.xlsx", long_workbook(500_000))
+        expect(studio.page.get_by_role("progressbar", name="Reading the file")).to_be_visible()
+        studio.click("Cancel")
+        expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
     studio.click("Use this split")
     studio.sees("Error over 3 training tasks")
 

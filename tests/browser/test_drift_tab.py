@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from adaptation_core import Workspace
+from browser.driving import on_both_hosts
+from browser.holding import work_held
 
 EDGES = "['left', 'top'].map((edge) => [...plot.renderers[0].data_source.data[edge]])"
 
@@ -41,6 +43,7 @@ def test_cells_sit_where_they_belong_and_a_click_shows_their_trajectories(studio
         assert Workspace().replay(bundle).matches
 
 
+@on_both_hosts
 def test_presets_reach_the_window_views_and_the_stored_rows(studio):
     studio.visit("tab=drift").click("Long windows go stale")
     for title in ("N = 500, against restarting", "W* and the best window", "The cost of a window"):
@@ -58,6 +61,7 @@ def test_on_a_phone_the_chosen_regime_is_in_sight(serve, new_tab):
     expect(chosen).to_be_in_viewport(ratio=1)
 
 
+@on_both_hosts
 def test_an_unstable_rate_and_a_huge_grid_get_messages(studio):
     studio.visit("tab=drift").enter("Learning rate", "1.6")
     expect(studio.page.get_by_role("alert")).to_contain_text("1.488")
@@ -65,14 +69,17 @@ def test_an_unstable_rate_and_a_huge_grid_get_messages(studio):
     expect(studio.page.get_by_role("alert")).to_contain_text("limit")
 
 
-def test_a_simulation_shows_progress_and_can_be_cancelled(studio, tmp_path):
-    slow = "drift.engine=simulate&drift.seeds=8&drift.tasks=30&drift.durations="
-    studio.visit(f"tab=drift&{slow}{1500 if studio.is_static else 40_000}")
-    expect(studio.page.get_by_role("progressbar")).to_be_visible()
-    studio.click("Cancel")
-    expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
-    expect(studio.page.get_by_role("progressbar")).to_have_count(0)
+@on_both_hosts
+def test_a_simulation_shows_progress_and_can_be_cancelled(studio, workspace, tmp_path):
+    small = "drift.seeds=8&drift.tasks=30&drift.durations=3&cell.duration=3"
+    studio.visit(f"tab=drift&drift.engine=simulate&{small}").sees("Mean of each task: N = 3")
     studio.click("More drift settings")
+    with work_held(studio, workspace):
+        studio.enter("Durations", "5000" if studio.is_static else "40000")
+        expect(studio.page.get_by_role("progressbar")).to_be_visible()
+        studio.click("Cancel")
+        expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
+        expect(studio.page.get_by_role("progressbar")).to_have_count(0)
     studio.enter("Durations", "5")
     studio.sees("JTL against restarting")
     bundle = studio.download("Download bundle of the diagram", tmp_path)
@@ -80,8 +87,10 @@ def test_a_simulation_shows_progress_and_can_be_cancelled(studio, tmp_path):
     assert Workspace().replay(bundle, backend="jax" if studio.is_static else "numpy").matches
 
 
-def test_the_deep_sweep_shows_stored_and_runs_live(studio, tmp_path):
-    studio.visit("tab=drift").click("Show the sweep over widths and rates")
+def test_the_deep_sweep_shows_stored_and_runs_live(started, tmp_path):
+    studio = started
+    studio.tab("Drift")
+    studio.click("Show the sweep over widths and rates")
     studio.sees("NTP at width 1,024, best rates")
     studio.click("128")
     studio.sees("μP at width 128, best rates")

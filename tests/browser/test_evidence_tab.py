@@ -6,10 +6,12 @@ from playwright.sync_api import expect
 
 from adaptation_core import Workspace
 from adaptation_studio.cli import main
+from browser.driving import on_both_hosts
 
 COURSE = Path(__file__).parents[2] / "docs" / "example-course.toml"
 
 
+@on_both_hosts
 def test_a_study_runs_once_and_an_abandoned_one_stays_listed(studio, tmp_path):
     studio.visit("tab=evidence").click("Declare it for 50 new synthetic tasks")
     studio.click("Change the plan")
@@ -24,6 +26,7 @@ def test_a_study_runs_once_and_an_abandoned_one_stays_listed(studio, tmp_path):
     assert Workspace().replay(studio.download("Download bundle of the study", tmp_path)).matches
 
 
+@on_both_hosts
 def test_replay_exposes_the_bundles_tasks(studio, tmp_path):
     Workspace(tmp_path / "other").curves(open=["curved-mild"], backend="jax").save(
         tmp_path / "b.zip"
@@ -38,6 +41,7 @@ def test_replay_exposes_the_bundles_tasks(studio, tmp_path):
     expect(studio.button("Show curved-mild")).to_be_visible()
 
 
+@on_both_hosts
 def test_a_ledger_is_imported_and_saved(studio, tmp_path):
     Workspace(tmp_path / "other").curves(open=["linear-far"])
     ledger = (tmp_path / "other" / "ledger.jsonl").read_bytes()
@@ -50,6 +54,7 @@ def test_a_ledger_is_imported_and_saved(studio, tmp_path):
     ]
 
 
+@on_both_hosts
 def test_the_example_assignment_from_identifier_to_verdict(host, new_tab, tmp_path):
     studio = new_tab(host(COURSE.read_text(encoding="utf-8"))).visit()
     expect(studio.page.get_by_role("tab")).to_have_text(["Adapt", "Evidence"])

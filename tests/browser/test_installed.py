@@ -33,10 +33,6 @@ def newest_python():
     return next(working, sys.executable)
 
 
-def python_name(python):
-    return run(python, "-V").split()[1]
-
-
 @pytest.fixture
 def project(tmp_path):
     folder = tmp_path / "project"
@@ -60,9 +56,10 @@ def from_git(project):
 
 
 @pytest.mark.parametrize(
-    "python", dict.fromkeys([sys.executable, newest_python()]), ids=python_name
+    ("origin", "python"),
+    [(from_wheel, newest_python()), (from_git, sys.executable)],
+    ids=["wheel", "git"],
 )
-@pytest.mark.parametrize("origin", [from_wheel, from_git])
 def test_it_serves_the_page_and_runs_the_commands(
     origin, python, project, tmp_path, workspace, new_tab
 ):

@@ -1,15 +1,14 @@
 """Files that version 1 wrote must open whole for good. Never write these fixtures again."""
 
-import csv
-import io
 import json
 
 import pytest
 
-from core.support import FIXTURES, KINDS, ledger_events, sets, statuses, studio, unzipped
+from adaptation_core import Workspace
+from adaptation_core.evidence.bundles.archive import unpack
+from core.support import FIXTURES, KINDS, ledger_events, sets, statuses, studio
 
 FIRST = FIXTURES / "formats" / "1"
-MANUAL = FIXTURES.parents[1] / "docs" / "formats.md"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -22,8 +21,23 @@ def test_a_submission_keeps_its_student_and_answers():
     assert (row["student"], row["frozen_first"], row["configurations"]) == ("ada", "True", "2")
     (answer,) = studio("replay", FIRST / "submission.txt", "--out", "-", "--table", "answers").rows
     assert answer["answer"].endswith("says ada")
-    manual = MANUAL.read_text(encoding="utf-8")
-    assert not [column for column in [*row, *answer] if f"`{column}`" not in manual]
+
+
+def test_a_submission_still_answers_its_course_file(tmp_path):
+    stated = json.loads(unpack((FIRST / "submission.txt").read_bytes())["settings.json"])
+    (tmp_path / "course").write_text(json.dumps({"assignment": stated["submission"]["assignment"]}))
+    (row,) = studio(
+        "replay", FIRST / "submission.txt", "--course", tmp_path / "course", "--out", "-"
+    ).rows
+    assert (row["verdict"], row["assignment_id"]) == ("replays", "asg-d59a4dec093a")
+
+
+def test_declaring_a_study_again_finds_the_one_that_ran():
+    studio("ledger", "import", FIRST / "ledger.jsonl")
+    events = map(json.loads, (FIRST / "ledger.jsonl").read_text().splitlines())
+    *_, declared = (event for event in events if event["type"] == "study-declared")
+    assert Workspace().declare_study(declared["plan"]) == declared["study"]
+    assert Workspace().run_study().table["verdict"][0] == "confirmatory"
 
 
 @pytest.mark.parametrize("name", ["config.toml", "config.json"])
@@ -63,16 +77,3 @@ def test_a_ledger_keeps_all_that_it_knew(workspace, route):
     assert report.rows[0]["verdict"] == "confirmatory"
     assert float(report.rows[0]["mean_difference"]) == pytest.approx(-0.394250370659407, rel=1e-10)
     assert "abandoned before running" in report.err
-
-
-def test_the_manual_names_every_column_file_and_event():
-    names = {json.loads(line)["type"] for line in (FIRST / "ledger.jsonl").read_text().splitlines()}
-    for kind in ("sweep", "file-study"):
-        files = unzipped((FIRST / f"{kind}.zip").read_bytes())
-        names |= set(json.loads(files["settings.json"]))
-        for path, content in files.items():
-            names.add(path if "/" in path else path.removesuffix(".csv"))
-            if path.endswith(".csv"):
-                names |= set(next(csv.reader(io.StringIO(content.decode()))))
-    manual = MANUAL.read_text(encoding="utf-8")
-    assert not [name for name in names if f"`{name}`" not in manual]

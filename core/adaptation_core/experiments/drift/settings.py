@@ -106,7 +106,7 @@ class PhaseSettings(DriftSettings):
     diagram = param.Selector(
         objects=["duration", "window"],
         label="Diagram",
-        doc="What is set against drift: the duration of JTL's tasks, or the agent's window.",
+        doc="What is set against drift: joint-task learning's task duration, or the window.",
     )
     baseline = param.Selector(
         objects=list(BASELINES),

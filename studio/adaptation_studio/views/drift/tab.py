@@ -31,9 +31,9 @@ _INTRODUCTION = (
 )
 _TERMS = (
     ("drift", "is how far the true rule, the teacher, moves between tasks."),
-    ("ITL", "learns from the current task alone. It restarts from zero, or carries on."),
-    ("JTL", "learns from every task so far, and a window from the last W of them."),
-    ("ALE", "is the error averaged over a learner's whole life."),
+    ("ITL", "(independent-task learning) uses the current task alone. It restarts, or carries on."),
+    ("JTL", "(joint-task learning) uses every task so far, and a window the last W of them."),
+    ("ALE", "(average lifelong error) is the error averaged over a learner's whole life."),
     ("transfer efficiency", "is ITL's ALE minus the other learner's: above zero, old data won."),
 )
 

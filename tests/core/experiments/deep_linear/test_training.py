@@ -117,6 +117,15 @@ def test_mup_is_ntp_with_a_smaller_rate_and_more_noise():
     np.testing.assert_allclose(losses_of(mup)[1], losses_of(ntp)[0] / 64, rtol=1e-9)
 
 
+def test_the_random_streams_are_the_ones_that_old_bundles_used():
+    """NumPy does not promise this between versions, so a change has to be noticed."""
+    settings = DeepSettings(tasks=2, duration=1, batch=4)
+    problem, (_, rows) = draw_problem(settings, 8, 0), draw_rows(settings, 0)
+    found = [problem.student.first[0, 0], problem.teachers[1, 0, 0], rows.inputs[0, 0, 0]]
+    np.testing.assert_allclose(found, [-0.585944748039, 0.019379777371, 1.306373675993], rtol=1e-10)
+    assert rows.replayed.tolist() == [[1, 1, 0, 1]]
+
+
 def test_the_teacher_drifts_by_about_the_setting():
     settings = DeepSettings(tasks=2, duration=1)
     teachers = np.array([draw_problem(settings, 32, seed).teachers[:, 0] for seed in range(300)])
