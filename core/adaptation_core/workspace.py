@@ -231,7 +231,7 @@ class Workspace:
         )
 
     def _result(self, steps: Steps[Result]) -> Result:
-        return replace(self._driver.run(steps), writer=self._save)
+        return replace(self._driver.run(steps), _writer=self._save)
 
     def _save(self, result: Result, path: Path) -> None:
         if path.suffix.lower() not in (".csv", ".zip"):

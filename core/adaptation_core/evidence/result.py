@@ -29,7 +29,7 @@ class Result:
         source_id: The identifier of the source code that computed it.
 
     The rest is private: `runs` as they were computed, `reviewed` as the ledger qualifies them,
-    the first one's `request`, and the `writer` through which its workspace saves it.
+    the first one's `request`, and the `_writer` through which its workspace saves it.
     """
 
     runs: Sequence[Run]
@@ -37,7 +37,7 @@ class Result:
     tables: dict[str, Table]
     claim: str
     notices: tuple[str, ...]
-    writer: "Callable[[Result, Path], None] | None" = None
+    _writer: "Callable[[Result, Path], None] | None" = None
 
     def __post_init__(self) -> None:
         self.request, self.table = self.runs[0].request, next(iter(self.tables.values()))
@@ -53,8 +53,8 @@ class Result:
             InputError: The path has another ending, or cannot be written.
             LedgerError: The export cannot be recorded, so nothing is written.
         """
-        assert self.writer, "Only a workspace's results can be saved."
-        self.writer(self, Path(path))
+        assert self._writer, "Only a workspace's results can be saved."
+        self._writer(self, Path(path))
 
 
 def assemble(runs: Sequence[Run], ledger: Ledger, notices: Sequence[str] = ()) -> Result:
