@@ -12,7 +12,7 @@ from pathlib import Path
 
 from adaptation_core.base.steps import finish
 from adaptation_core.classroom import assignments
-from adaptation_core.classroom.assignments import submission
+from adaptation_core.classroom.students import submission
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate

@@ -6,8 +6,9 @@ from typing import Any
 from adaptation_studio import links
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import frame
+from adaptation_studio.views.components.bridge import Bridge
 from adaptation_studio.views.components.guide import GuideView
-from adaptation_studio.views.components.widgets import Bridge, box, reveal
+from adaptation_studio.views.components.widgets import box, reveal
 
 
 def build_app(page: Page) -> Any:
@@ -38,6 +39,7 @@ def build_app(page: Page) -> Any:
         frame.notices(page),
         guide,
         *tabs.values(),
+        frame.keeping(page),
         box("floating", *frame.floating(page)),
         bridge,
     )

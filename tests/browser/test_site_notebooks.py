@@ -97,10 +97,14 @@ def test_where_storage_is_blocked_the_page_works_and_says_so(publish, chromium, 
         profile.parent, executable_path=system_chromium() or chromium.browser_type.executable_path
     )
     cleanup.callback(context.close)
-    studio = Studio(context.new_page(), publish()).visit()
+    studio = Studio(context.new_page(), publish('[assignment]\nname = "Lab"')).visit()
     studio.sees("the page cannot remember what you open")
-    studio.click("Open linear-far")
-    studio.sees("Error on linear-far")
+    studio.enter("Your identifier", "ada")
+    studio.click("Draw my tasks")
+    studio.click("Open assigned-1")
+    studio.sees("Error on assigned-1")
+    studio.sees("they are lost if you reload")
+    expect(studio.button("Save a copy")).to_be_visible()
     assert set(histories(studio.download("Download table", tmp_path)).values()) == {"unknown"}
     assert studio.errors == []
 

@@ -1,4 +1,4 @@
-"""Assignments: held-out tasks drawn from a student's identifier, and the student's answers."""
+"""Assignments, and the held-out tasks that a student's identifier draws for one."""
 
 import unicodedata
 from typing import Any, NamedTuple
@@ -6,14 +6,9 @@ from typing import Any, NamedTuple
 from adaptation_core.base import InputError, digest
 from adaptation_core.datasets.family import Family
 from adaptation_core.datasets.lesson import Formula
-from adaptation_core.evidence.ledger.events import draft
-from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.experiments.curves.experiment import LESSON_CURVES
-from adaptation_core.experiments.history import Event
 
 MOST_TASKS = 20
 LONGEST_IDENTIFIER = 80
-LONGEST_ANSWER = 10_000
 
 
 class Assignment(NamedTuple):
@@ -32,6 +27,10 @@ class Assignment(NamedTuple):
     def identifier(self) -> str:
         """A hash of the name, the questions and the family, which is the same for every student."""
         return "asg-" + digest(self.values())[:12]
+
+    def has_tasks_of(self, other: "Assignment") -> bool:
+        """Whether both draw the same tasks for every student. Their questions may differ."""
+        return self.name == other.name and not self.family.differences(other.family)
 
 
 def assignment_from(values: dict[str, Any]) -> Assignment:
@@ -70,55 +69,3 @@ def assigned_tasks(assignment: Assignment, student: str) -> list[Formula]:
         )
         for number in range(1, assignment.family.tasks + 1)
     ]
-
-
-def student_event(assignment: Assignment, identifier: str) -> Event:
-    """The event by which a student begins."""
-    return draft("student", assignment=assignment.name, student=canonical_student(identifier))
-
-
-def answer_event(assignment: Assignment, student: str, question: int, text: str) -> Event:
-    """The event that keeps one answer. The latest for a question stands."""
-    if len(text) > LONGEST_ANSWER:
-        raise InputError(f"An answer can have at most {LONGEST_ANSWER:,} characters.")
-    return draft(
-        "answer", assignment=assignment.name, student=student, question=question, text=text
-    )
-
-
-def students(ledger: Ledger, assignment: Assignment) -> list[str]:
-    """Every identifier under which this ledger began the assignment; the last is current."""
-    begun = ledger.others["student"]
-    return [event["student"] for event in begun if event["assignment"] == assignment.name]
-
-
-def current_student(ledger: Ledger, assignment: Assignment | None) -> str:
-    """Who is doing the assignment; empty if no one has begun."""
-    return ["", *students(ledger, assignment)][-1] if assignment else ""
-
-
-def frozen_settings(ledger: Ledger, assignment: Assignment) -> dict[str, Any] | None:
-    """The settings that the current student froze last, if any."""
-    begun = [event for event in ledger.others["student"] if event["assignment"] == assignment.name]
-    for event in reversed(ledger.others["freeze"] if begun else []):
-        if event["experiment"] == LESSON_CURVES.name and event["number"] > begun[-1]["number"]:
-            return LESSON_CURVES.settings.legacy_values() | event["settings"]
-    return None
-
-
-def answers(ledger: Ledger, assignment: Assignment, student: str) -> list[str]:
-    """The student's latest answer to each question."""
-    latest = {
-        event["question"]: event["text"]
-        for event in ledger.others["answer"]
-        if (event["assignment"], event["student"]) == (assignment.name, student)
-    }
-    return [latest.get(question, "") for question in range(len(assignment.questions))]
-
-
-def submission(ledger: Ledger, assignment: Assignment) -> dict[str, Any]:
-    """The assignment, the current student and their answers, as a bundle's manifest has them."""
-    if not (student := current_student(ledger, assignment)):
-        raise InputError("Enter your identifier before you hand anything in.")
-    written = answers(ledger, assignment, student)
-    return {"assignment": assignment.values(), "student": student, "answers": written}

@@ -7,8 +7,9 @@ from typing import Any
 
 from adaptation_core.base import Backend, InputError, Progress, Steps, Table, from_rows
 from adaptation_core.catalog import find_experiment
-from adaptation_core.classroom import assignments
-from adaptation_core.classroom.assignments import Assignment
+from adaptation_core.classroom.answers import asked, read_answers
+from adaptation_core.classroom.assignments import Assignment, assigned_tasks, assignment_from
+from adaptation_core.classroom.students import freezes, students, submission
 from adaptation_core.datasets.tasks import Dataset, formula_fingerprint
 from adaptation_core.evidence.bundles.formats import LEDGER, MANIFEST
 from adaptation_core.evidence.bundles.reader import (
@@ -41,6 +42,8 @@ _BLANK = {
     "assignment_id": "",
     "config_id": "",
     "source_id": "",
+    "blank_answers": 0,
+    "questions_changed": False,
 }
 _ANSWERS = ("file", "student", "question", "answer")
 _MOST_NAMED = 50
@@ -53,7 +56,7 @@ def check_submissions(
 ) -> Steps[dict[str, Table]]:
     """`results`, with a row for each file however broken, and `answers`, as they were written.
 
-    With `assignment`, a submission for any other is a mismatch.
+    With `assignment`, a submission with another name or other tasks is a mismatch.
     """
     rows, written = [], []
     ledgers, names = defaultdict(list), defaultdict(list)
@@ -68,8 +71,8 @@ def check_submissions(
             written += _describe(bundle, row)
             names[row["student"]].append(row)
             requests = read_requests(bundle, find_experiment, backend)
-            if assignment and row["assignment_id"] != assignment.identifier:
-                raise MismatchError("it does not answer the course's assignment")
+            if assignment:
+                row["questions_changed"] = _check_assignment(bundle, assignment)
             check_submission(bundle, requests[0].data)
             yield from confirm(bundle, (yield from recompute(bundle, requests)))
             with as_mismatch(LEDGER):
@@ -93,13 +96,24 @@ def check_submission(bundle: Bundle, data: Dataset) -> None:
         return
     with as_mismatch(MANIFEST):
         stated = bundle.manifest["submission"]
-        assignment = assignments.assignment_from(stated["assignment"])
-        if stated != assignments.submission(bundle.ledger, assignment):
+        assignment = assignment_from(stated["assignment"])
+        is_known = stated["student"] in students(bundle.ledger, assignment)
+        if not is_known or stated != submission(bundle.ledger, assignment, stated["student"]):
             raise MismatchError(f"the student or the answers are not those in {LEDGER}")
-        drawn = assignments.assigned_tasks(assignment, stated["student"])
+        drawn = assigned_tasks(assignment, stated["student"])
         held_out = {task.fingerprint for task in data if task.split == "held-out"}
         if held_out != {formula_fingerprint(formula.coefficients) for formula in drawn}:
             raise MismatchError("the held-out tasks are not those drawn for this student")
+
+
+def _check_assignment(bundle: Bundle, course: Assignment) -> bool:
+    """Check that it has the course's tasks. Returns whether it was asked other questions."""
+    with as_mismatch(MANIFEST):
+        stated = bundle.manifest.get("submission")
+        answered = assignment_from(stated["assignment"]) if stated else None
+    if answered is None or not answered.has_tasks_of(course):
+        raise MismatchError("it does not answer the course's assignment")
+    return answered.questions != course.questions
 
 
 def _identities(bundle: Bundle) -> set[str]:
@@ -115,14 +129,16 @@ def _describe(bundle: Bundle, row: dict[str, Any]) -> list[dict[str, str]]:
         row["config_id"] = str(manifest["runs"][0]["config_id"])
         stated = manifest["submission"]
         row["student"] = str(stated["student"])
-        assignment = assignments.assignment_from(stated["assignment"])
-        others = sorted(set(assignments.students(bundle.ledger, assignment)) - {row["student"]})
+        assignment = assignment_from(stated["assignment"])
+        others = sorted(set(students(bundle.ledger, assignment)) - {row["student"]})
         row |= {"assignment": assignment.name, "assignment_id": assignment.identifier}
         row["other_identifiers"] = "; ".join(others)
-        return [
-            dict(zip(_ANSWERS, (row["file"], row["student"], question, str(text)), strict=True))
-            for question, text in zip(assignment.questions, stated["answers"], strict=True)
-        ]
+        pairs = list(zip(assignment.questions, map(str, stated["answers"]), strict=True))
+        row["blank_answers"] = sum(not text.strip() for _, text in pairs)
+        left_over = read_answers(bundle.ledger, assignment, row["student"]).left_over
+        pairs += [(str(asked(event)), event["text"]) for event in left_over]
+        whose = row["file"], row["student"]
+        return [dict(zip(_ANSWERS, whose + pair, strict=True)) for pair in pairs]
     return []
 
 
@@ -133,11 +149,15 @@ def _conduct(bundle: Bundle, requests: list[Request]) -> dict[str, Any]:
         task.fingerprint: task.name for task in held_out if task.fingerprint in ledger.exposed
     }
     first = min((ledger.exposed.entries[key].number for key in opened), default=len(ledger.lines))
-    freezes = [event for event in ledger.others["freeze"] if event["number"] < first]
+    name = requests[0].experiment.name
+    frozen = [event for event in ledger.others["freeze"] if event["experiment"] == name]
+    if stated := bundle.manifest.get("submission"):
+        frozen = freezes(ledger, assignment_from(stated["assignment"]), stated["student"])
+    frozen = [event for event in frozen if event["number"] < first]
     return {
         "tasks_opened": "; ".join(opened.values()),
-        "frozen_first": bool(freezes),
-        "frozen_settings_used": bool(freezes) and freezes[-1]["config_id"] == requests[0].config_id,
+        "frozen_first": bool(frozen),
+        "frozen_settings_used": bool(frozen) and frozen[-1]["config_id"] == requests[0].config_id,
         "configurations": ledger.configurations(opened),
         "opened_before_on_device": len(ledger.opened_elsewhere),
         "history": "recorded" if ledger.remembers and ledger.can_vouch else "unknown",

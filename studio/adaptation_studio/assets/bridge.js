@@ -1,5 +1,6 @@
-// What only the browser can do: the address, the theme, downloads, and text to copy.
+// What only the browser can do: the address, the theme, storage, downloads, and text to copy.
 const THEME_KEY = "adaptation-studio-theme";
+const STUDENT_KEY = "adaptation-studio-student";
 const page = document.documentElement;
 
 // A sandboxed or srcdoc frame throws on history and storage, and the page works without them.
@@ -77,6 +78,10 @@ export function render({ model }) {
     png: savePicture,
     copy: offerTexts,
     share,
+    persist: async () => {
+      const value = await navigator.storage?.persist?.().catch(() => false);
+      model.send_msg({ action: "persisted", value: value === true });
+    },
     theme: () => {
       const theme = model.dark ? "light" : "dark";
       attempt(() => localStorage.setItem(THEME_KEY, theme));
@@ -96,5 +101,10 @@ export function render({ model }) {
   addEventListener("focus", () => model.send_msg({ action: "returned" }));
   showTheme();
   showAddress();
-  model.send_msg({ action: "hello" });
+
+  const studentKey = `${STUDENT_KEY} ${model.assignment}`;
+  const remember = () => sessionStorage.setItem(studentKey, JSON.stringify(model.signed_in));
+  model.on("signed_in", () => attempt(remember));
+  const signed_in = attempt(() => JSON.parse(sessionStorage.getItem(studentKey))) ?? {};
+  model.send_msg({ action: "hello", signed_in });
 }

@@ -9,7 +9,7 @@ from typing import Any
 
 from adaptation_core.base import InputError, Steps, T, quote
 from adaptation_core.base.files import check_writable, read_within
-from adaptation_core.classroom.assignments import current_student
+from adaptation_core.classroom.students import students
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.driver import Driver
@@ -50,7 +50,7 @@ class Invocation:
         source = file_source(self.given.get("data"), columns)
         if not self.given.get("course"):
             return source
-        student = current_student(self.driver.ledger(), self.course.assignment)
+        student = ["", *students(self.driver.ledger(), self.course.assignment)][-1]
         return source._replace(formulas=self.course.formulas(student))
 
     def values(self, **fixed: Any) -> dict[str, Any]:

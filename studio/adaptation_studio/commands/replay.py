@@ -9,13 +9,14 @@ import click
 from adaptation_core import replay as replaying
 from adaptation_core.base import InputError
 from adaptation_core.base.files import read_within
+from adaptation_core.base.wording import plural
 from adaptation_core.classroom.submissions import check_submissions
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, pick_table, plain, tell
 
-_CONDUCT = ("frozen_first", "configurations", "shares_ledger_with")
+_CONDUCT = ("blank_answers", "frozen_first", "configurations", "shares_ledger_with")
 _SHOWN = ("file", "student", "verdict", *_CONDUCT, "detail")
 _CLUTTER = (".", "__MACOSX", "Thumbs.db")
 
@@ -63,4 +64,6 @@ def _verdicts(call: Invocation, path: Path) -> int:
     tell(
         "Verdicts: " + ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items()) + "."
     )
+    if blank := int((tables["results"]["blank_answers"] > 0).sum()):
+        tell(f"{plural(blank, 'submission')} left at least one answer blank.")
     return 0 if tables["results"]["replays"].all() else 1

@@ -5,7 +5,8 @@ from typing import Any
 import param
 
 from adaptation_core.base import LedgerError, StudioError, Table, quote
-from adaptation_core.classroom.assignments import current_student, frozen_settings
+from adaptation_core.base.settings import Settings
+from adaptation_core.classroom.students import frozen_settings
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import Task
 from adaptation_core.evidence import gate
@@ -44,10 +45,10 @@ class TaskState(ExperimentState):
         """Change `wanted` or `wanted_updates`."""
         self.param.update(**view)
 
-    def freeze(self) -> None:
-        """Record the present settings as final."""
+    def freeze(self, **details: str) -> None:
+        """Record the present settings as final. `details` go into the event."""
         request = self.experiment.request(self.settings, self.source)
-        self.page.start(gate.record(gate.freeze(request)))
+        self.page.start(gate.record(gate.freeze(request) | details))
 
 
 class LessonState(TaskState):
@@ -55,15 +56,31 @@ class LessonState(TaskState):
 
     def __init__(self, page: SharedState) -> None:
         super().__init__(page, LESSON_CURVES, "", page.course.settings)
-        self.student = ""
-        self._follow_student()
-        page.param.watch(lambda event: self._follow_student(), "recorded")
+        self.source = Source(page.course.formulas())
 
     @property
-    def frozen(self) -> dict[str, Any] | None:
+    def frozen(self) -> Settings | None:
         """The settings that the assignment's student has frozen."""
-        assignment = self.page.course.assignment
-        return frozen_settings(self.page.ledger, assignment) if assignment else None
+        assignment, student = self.page.course.assignment, self.page.student
+        return (
+            frozen_settings(self.page.ledger, assignment, student)
+            if assignment and student
+            else None
+        )
+
+    def freeze(self, **details: str) -> None:
+        if assignment := self.page.course.assignment:
+            details = {"assignment": assignment.name, "student": self.page.student}
+        super().freeze(**details)
+
+    def hand_over(self, student: str, settings: Settings) -> None:
+        """Show a student's tasks, or with "" no one's, and nothing of the last student's work."""
+        self.clear_pins()
+        self.source, self.request = Source(self.page.course.formulas(student)), None
+        if self.page.student:
+            self.show(None)
+        self.page.student = student
+        self.change(settings.values())
 
     def read_link(self) -> None:
         super().read_link()
@@ -92,18 +109,6 @@ class LessonState(TaskState):
 
         steps = gate.training_only(self.request, self.page.ledger)
         self.start(steps, fall_back, lambda error: self.show(None, failure))
-
-    def _follow_student(self) -> None:
-        student = current_student(self.page.ledger, self.page.course.assignment)
-        is_new, self.student = student != self.student, student
-        self.source = Source(self.page.course.formulas(student))
-        if is_new:
-            # A student who comes back by the course's plain address goes on with what they froze.
-            if (frozen := self.frozen) and not self.linked():
-                self.settings = type(self.base).lenient(frozen, self.base)[0]
-                self.write_link()
-            self.clear_pins()
-            self.page.later(self.run)
 
 
 class DataState(TaskState):

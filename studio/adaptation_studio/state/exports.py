@@ -6,10 +6,14 @@ from functools import partial
 
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
-from adaptation_core.classroom.assignments import Assignment, current_student, submission
+from adaptation_core.classroom.assignments import Assignment
+from adaptation_core.classroom.students import submission
+from adaptation_core.evidence import gate
 from adaptation_core.evidence.bundles.archive import bundle_text
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
 from adaptation_core.evidence.bundles.report import provenance
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.evidence.ledger.transfer import ledger_text
 from adaptation_core.evidence.result import Result
 from adaptation_studio.state.shared import SharedState
 
@@ -39,19 +43,19 @@ def export_zip(
     """The bundle. With an assignment, it is the student's submission."""
     name = f"{result.request.experiment.name}-{result.config_id}.zip"
 
+    student = page.student
+
     def deliver(bundle: bytes) -> None:
         if as_copy:
             page.send(
                 "copy", title="Paste all of this text", texts={"Submission": bundle_text(bundle)}
             )
         elif assignment:
-            download(
-                page, f"{assignment.name}-{current_student(page.ledger, assignment)}.zip", bundle
-            )
+            download(page, f"{assignment.name}-{student}.zip", bundle)
         else:
             download(page, name, bundle)
 
-    work = partial(submission, assignment=assignment) if assignment else None
+    work = partial(submission, assignment=assignment, student=student) if assignment else None
     page.start(export_bundle(result, work), deliver)
 
 
@@ -62,3 +66,12 @@ def export_image(page: SharedState, result: Result, chart: Chart, form: str) -> 
     name = f"{chart.title.lower()}-{result.config_id}.{form}"
     kind = "png" if form == "png" else "download"
     page.start(record_export(result, "picture"), lambda _: download(page, name, image, kind))
+
+
+def export_ledger(page: SharedState) -> None:
+    """The notebook or the ledger as a file, with all that any tab has written."""
+
+    def deliver(ledger: Ledger) -> None:
+        download(page, f"{ledger.notebook or 'ledger'}.jsonl", ledger_text(ledger))
+
+    page.start(gate.record(), deliver)

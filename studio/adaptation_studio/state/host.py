@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from adaptation_core.base import Backend, StudioError
+from adaptation_core.classroom.notebooks import Device, Move
 from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 from adaptation_studio.course import Course
 
@@ -28,8 +29,11 @@ class Notebooks(Protocol):
     def names(self) -> list[str]:
         """Every notebook on this device."""
 
-    def switch(self, name: str) -> None:
-        """Send every later commit to that notebook, new or old, also after a reload."""
+    def leave(self) -> None:
+        """Send every later commit to the notebook that a new tab gets, which is no student's."""
+
+    def move(self, choose: Callable[[Device], Move], then: Stored) -> None:
+        """Carry out the move that `choose` makes, and send every later commit to its notebook."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import param
 from adaptation_core.base import Commit, Progress, Steps, StudioError
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_studio.state.host import Host
+from adaptation_studio.state.host import Host, Stored
 
 _SLICE_SECONDS = 0.05
 _QUIET_SECONDS = 0.3
@@ -139,6 +139,17 @@ class JobRunner(param.Parameterized):
         if stamp != self._stamp:
             self._stamp = stamp
             self.param.trigger("recorded")
+
+    def once_stored(self, then: Callable[[], object] = lambda: None) -> Stored:
+        """The callback for a store, which takes the ledger and goes on, or shows the failure."""
+
+        def stored(reply: Ledger | StudioError) -> None:
+            if isinstance(reply, StudioError):
+                raise reply
+            self.adopt(reply)
+            then()
+
+        return self.guarded(stored)
 
     def refresh(self) -> None:
         """Read the ledger again, as another tab, a command or an import may have added to it."""

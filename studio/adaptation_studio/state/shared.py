@@ -19,6 +19,8 @@ class SharedState(JobRunner):
     ran = param.Event(doc="Some experiment has a new result.")
     problems = param.List([], doc="What was wrong with the link or the course file.")
     hides_results = param.Boolean(False, doc="Whether a lesson hides the results until its reveal.")
+    student = param.String("", doc="Who is doing the course's assignment in this tab.")
+    may_not_last = param.Boolean(False, doc="Whether the browser is free to clear its storage.")
     dark = param.Boolean(False)
     outbox = param.Dict({}, doc="The latest request to the browser: to download, copy or share.")
 
@@ -36,6 +38,12 @@ class SharedState(JobRunner):
     def technical(self) -> bool:
         """Whether the equations show."""
         return self.link.get("technical") == "1"
+
+    @property
+    def has_work(self) -> bool:
+        """Whether the ledger holds something that its user would miss."""
+        ledger = self.ledger
+        return bool(self.student or ledger.tried or ledger.studies or ledger.others["freeze"])
 
     def visit(self, query: str, **kept: str) -> None:
         """Follow a link. It changes settings and what is in view, and never opens a task."""

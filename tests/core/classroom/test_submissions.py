@@ -4,14 +4,9 @@ from functools import partial
 import pytest
 
 from adaptation_core.base.steps import finish
-from adaptation_core.classroom.assignments import (
-    answer_event,
-    assigned_tasks,
-    assignment_from,
-    canonical_student,
-    student_event,
-    submission,
-)
+from adaptation_core.classroom.answers import write_answer
+from adaptation_core.classroom.assignments import assigned_tasks, assignment_from, canonical_student
+from adaptation_core.classroom.students import begin, submission
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
@@ -37,12 +32,15 @@ def hand_in(
         LESSON_CURVES.request(LessonSettings(inner_rate=rate, outer_updates=2, budgets=1), source)
         for rate in rates
     ]
-    finish(gate.record(student_event(assignment, student)), commit)
-    finish(gate.record(*[gate.freeze(requests[0])] * freezes), commit)
+    finish(gate.record(*begin(commit(gate.READ.transaction), assignment, student)), commit)
+    finish(gate.record(*([gate.freeze(requests[0])] if freezes else [])), commit)
     for request in requests:
         result = finish(gate.evaluate([request], ["assigned-1"]), commit)
-    finish(gate.record(answer_event(assignment, student, 0, f"=maml, says {student}")), commit)
-    return finish(export_bundle(result, partial(submission, assignment=assignment)), commit)
+    text = f"=maml, says {student}"
+    commit(lambda ledger: ledger.compose(write_answer(ledger, assignment, student, 0, text, [""])))
+    return finish(
+        export_bundle(result, partial(submission, assignment=assignment, student=student)), commit
+    )
 
 
 def checked(folder, files, *options, code=1):

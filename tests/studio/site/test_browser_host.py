@@ -1,7 +1,6 @@
 """The worker's Python, with a stand-in for its JavaScript."""
 
 import json
-from collections import deque
 
 import panel as pn
 import pytest
@@ -9,6 +8,7 @@ from bokeh.models import Div
 
 from adaptation_core.base.errors import InputError, LedgerError
 from adaptation_core.base.steps import finish
+from adaptation_core.classroom.notebooks import Move
 from adaptation_core.datasets.lesson import Formula
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import formula_fingerprint
@@ -20,45 +20,12 @@ from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_studio.site.browser.link import Link
 from adaptation_studio.site.browser.port import HERE, Opening
 from adaptation_studio.site.browser.session import Session
-from adaptation_studio.site.browser.store import BrowserStore
+from tabs import Tab
 
 
-class Tab:
-    """A port over a list of rows, which several tabs may share. Nothing runs until `settle`."""
-
-    def __init__(self, rows, notebook=""):
-        self.rows, self.known, self.failure = rows, 0, ""
-        self.due, self.posted, self.reads = deque(), [], []
-        self.store = BrowserStore(self, notebook, True, lambda: self.post("switching", ""))
-        self.call = lambda kind, text: getattr(self.store, kind)(text)
-
-    def post(self, kind, text):
-        self.posted.append((kind, text))
-
-    def wake(self, ticket, seconds):
-        if not seconds:
-            self.due.append(lambda: self.call("wake", ticket))
-
-    def transact(self):
-        self.due.append(self._transaction)
-
-    def _transaction(self):
-        self.reads.append(self.rows[self.known :])
-        added = json.loads(self.call("plan", json.dumps(self.reads[-1])) or "[]")
-        self.rows += [] if self.failure else added
-        self.known = len(self.rows)
-        self.call("stored", self.failure)
-
-    def settle(self):
-        while self.due:
-            self.due.popleft()()
-
-    def commit(self, plan=lambda ledger: []):
-        replies = []
-        self.store.commit(plan, replies.append)
-        assert not replies
-        self.settle()
-        return replies[0]
+def switch(tab, name):
+    tab.store.move(lambda device: Move(name), lambda reply: None)
+    tab.settle()
 
 
 def note(ledger):
@@ -105,7 +72,7 @@ def test_a_commit_stays_in_the_notebook_that_it_was_made_in():
     tab = Tab([])
     tab.commit()
     tab.store.commit(note, lambda reply: None)
-    tab.store.switch("Ada")
+    switch(tab, "Ada")
     assert tab.commit().lines == []
     assert ("switching", "") in tab.posted
     assert tab.store.names() == ["My notebook", "Ada"]
@@ -120,7 +87,7 @@ def test_only_opened_tasks_count_as_opened_elsewhere():
     request = LESSON_CURVES.request(LessonSettings(), Source(tasks))
     finish(gate.evaluate([request], ["opened"]), tab.commit)
     assert tab.commit().opened_elsewhere == set()
-    tab.store.switch("Ada")
+    switch(tab, "Ada")
     assert tab.commit().opened_elsewhere == {formula_fingerprint(tasks[1].coefficients)}
 
 

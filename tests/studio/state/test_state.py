@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 
 from adaptation_core import InputError, Workspace
 from adaptation_core.base.steps import Progress
-from adaptation_core.classroom.assignments import student_event
-from adaptation_core.evidence import gate
 from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_core.experiments.drift.presets import PRESETS
 from adaptation_studio import links
 from adaptation_studio.course import read_course
+from adaptation_studio.state import student
 from adaptation_studio.state.drift import DiagramState
 from paging import open_page
 
@@ -84,12 +83,14 @@ def test_pins_outlast_an_opening_elsewhere(workspace):
 def test_a_returning_student_has_the_settings_that_they_froze(workspace):
     course = read_course(b'[assignment]\nname = "Lab"')
     page, settle = open_page(workspace, course=course)
-    page.start(gate.record(student_event(course.assignment, "s1")))
+    student.sign_in(page, "s1")
     page.lesson.change({"inner_rate": 0.7})
     page.lesson.freeze()
     page.lesson.open(["assigned-1"])
     settle()
-    again, _ = open_page(workspace, course=course)
+    again, settle = open_page(workspace, course=course)
+    student.sign_in(again, "s1")
+    settle()
     assert again.lesson.settings.inner_rate == 0.7
     assert again.lesson.result.claim.startswith("After 1 configuration ")
 

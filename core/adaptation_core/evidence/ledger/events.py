@@ -21,9 +21,9 @@ _END = len(_MARK) + 64
 _COMMON: dict[str, type] = {"time": str, "config_id": str, "source_id": str}
 _FIELDS: dict[str, dict[str, type]] = {
     "choice": {"task": str, "data": str, "chosen": dict},
-    "freeze": {"number": int},
-    "student": {"assignment": str, "student": str},
-    "answer": {"assignment": str, "student": str, "question": int, "text": str},
+    "freeze": {"number": int, "experiment": str, "settings": dict},
+    "student": {"number": int, "assignment": str, "student": str},
+    "answer": {"number": int, "assignment": str, "student": str, "question": int, "text": str},
     "study-declared": {"study": str, "experiment": str, "summary": str, "plan": dict},
     "study-started": {"seed": int, "doubts": list},
     "study-doubted": {"doubt": str},

@@ -12,7 +12,8 @@ from adaptation_core.experiments.history import Event, StudyRecord
 MAX_LEDGER_BYTES = 300_000_000
 _MOST_LINES = 1_000_000
 _OPENED_BEFORE = "another ledger had opened some of its tasks before it ran"
-_PLACE = ("format", "number", "time", "previous", "hash")
+CHAIN_FIELDS = ("format", "number", "previous", "hash")
+"""The fields that tie an event to its place in one chain."""
 
 
 def ledger_text(ledger: Ledger) -> bytes:
@@ -40,11 +41,6 @@ def foreign_lines(content: bytes) -> list[str]:
     return split_lines(decode(content, errors="replace"))
 
 
-def started_as(ledger: Ledger) -> str:
-    """The name of the notebook in which a ledger began."""
-    return str(json.loads(ledger.lines[0]).get("notebook", "")) if ledger.lines else ""
-
-
 def import_transaction(other: Ledger) -> Transaction:
     """Add the other ledger's exposures, seals, configurations and studies."""
 
@@ -60,30 +56,19 @@ def import_transaction(other: Ledger) -> Transaction:
     return transaction
 
 
-def restore_transaction(saved: Ledger) -> Transaction:
-    """Continue a notebook with its saved copy line for line, or else import the copy."""
-    is_whole = not Ledger(saved.lines).damage
-
-    def transaction(ledger: Ledger) -> list[str]:
-        if is_whole and saved.lines[: len(ledger.lines)] == ledger.lines:
-            return saved.lines[len(ledger.lines) :]
-        return import_transaction(saved)(ledger)
-
-    return transaction
-
-
 def recovered(damaged: Ledger) -> list[str]:
     """A new chain with all that can be read of a damaged one, and a lasting note of the gap."""
     fresh = Ledger()
     fresh.notebook = damaged.notebook
     gap = draft("gap", cause=damaged.damage, ledger=damaged.identity)
-    work = [_copy(event) for kind in ("student", "answer") for event in damaged.others[kind]]
-    return fresh.compose([gap, *_missing(fresh, damaged), *work])
+    work = [event for kind in ("student", "answer", "freeze") for event in damaged.others[kind]]
+    work.sort(key=lambda event: event["number"])
+    return fresh.compose([gap, *_missing(fresh, damaged), *map(copied, work)])
 
 
 def _missing(ledger: Ledger, other: Ledger) -> list[Event]:
     drafts = [
-        _copy(event)
+        copied(event)
         for key, event in other.choices.items()
         if key in other.exposed and key not in ledger.exposed
     ]
@@ -97,15 +82,15 @@ def _missing(ledger: Ledger, other: Ledger) -> list[Event]:
     for key, study in other.studies.items():
         known = ledger.studies.get(key)
         seeds = [start["seed"] for start in known.starts] if known else []
-        drafts += [] if known else [_copy(study.declared)]
-        drafts += [_copy(start) for start in study.starts if start.get("seed") not in seeds]
+        drafts += [] if known else [copied(study.declared)]
+        drafts += [copied(start) for start in study.starts if start.get("seed") not in seeds]
         drafts += [
             draft("study-doubted", study=key, doubt=doubt)
             for doubt in study.doubts
             if not (known and doubt in known.doubts)
         ]
         if study.finished and not (known and known.finished):
-            drafts.append(_copy(study.finished))
+            drafts.append(copied(study.finished))
     return drafts
 
 
@@ -146,6 +131,7 @@ def _tasks(kind: str, ours: TaskIndex, theirs: TaskIndex) -> list[Event]:
     return [draft(kind, tasks=tasks, sketches=sketches, elsewhere=True)] if new else []
 
 
-def _copy(event: Event) -> Event:
-    kept = {key: value for key, value in event.items() if key not in _PLACE}
+def copied(event: Event) -> Event:
+    """An event as another ledger takes it in: with no place or time yet, and marked as a copy."""
+    kept = {key: value for key, value in event.items() if key not in (*CHAIN_FIELDS, "time")}
     return {**kept, "elsewhere": True}

@@ -1,7 +1,8 @@
 """The notebooks of one browser, as a log of rows that only grows and that all its tabs share.
 
 A row is `[notebook, kind, text]`. A "line" is a line of that notebook's ledger. "chosen" makes it
-the notebook of a new tab. "restart" sets its lines so far aside, as damaged, and deletes nothing.
+the notebook of a new tab, and "home" makes it the own notebook of the student in `text`. "restart"
+sets its lines so far aside, as damaged, and deletes nothing.
 """
 
 import json
@@ -10,37 +11,47 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from adaptation_core.base.errors import LedgerError, StudioError
+from adaptation_core.classroom.notebooks import Device, Move, common_notebook
+from adaptation_core.classroom.students import students
 from adaptation_core.evidence.exposure import PUBLIC, TRAINED_ON
 from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
+from adaptation_core.evidence.ledger.transfer import recovered
 from adaptation_studio.site.browser.port import Port
 from adaptation_studio.state.host import Stored
-
-FIRST_NOTEBOOK = "My notebook"
 
 Row = tuple[str, str, str]
 
 
-class _Write(NamedTuple):
-    """`rows` gives the kind and text of each. With no notebook, it goes to the one last chosen."""
+class _Place(NamedTuple):
+    """Where a tab works: in a student's own notebook, a named one, or else the common one."""
 
-    notebook: str
-    rows: Callable[[Ledger], list[tuple[str, str]]]
+    notebook: str = ""
+    student: str = ""
+
+
+class _Write(NamedTuple):
+    """`rows` is given the ledger at `place`, and returns the rows to add."""
+
+    place: _Place
+    rows: Callable[[Ledger], list[Row]]
     then: Stored
 
 
 class BrowserStore:
     """The page's `Store` and `Notebooks`. A ledger takes in a line only once that is stored.
 
-    `notebook` is the one that this tab had before a reload, if any. `switching` is called before
-    it changes, so that work begun in one notebook does not end in another.
+    `notebook` is the one that this tab had opened by name before a reload, if any. `switching` is
+    called before the tab moves, so that work begun in one notebook does not end in another.
     """
 
     def __init__(
         self, port: Port, notebook: str, remembers: bool, switching: Callable[[], None]
     ) -> None:
         self._port, self._remembers, self._switching = port, remembers, switching
-        self._notebook, self._chosen = notebook, FIRST_NOTEBOOK
+        self._place = _Place(notebook)
         self._ledgers: dict[str, Ledger] = {}
+        self._homes: dict[str, str] = {}
+        self._chosen: list[str] = []
         self._opened: dict[str, set[str]] = {}
         self._writes: deque[_Write] = deque()
         self._planned: list[Row] = []
@@ -55,25 +66,42 @@ class BrowserStore:
         """Every notebook on this device."""
         return list(self._ledgers)
 
-    def switch(self, name: str) -> None:
-        """Send every later commit to that notebook, also after a reload."""
-        if name != self._notebook:
-            self._switching()
-        self._use(name)
-        self._queue(lambda ledger: [("chosen", "")], lambda reply: None)
+    def leave(self) -> None:
+        """Send every later commit to the notebook that a new tab gets."""
+        self._go(_Place())
+
+    def move(self, choose: Callable[[Device], Move], then: Stored) -> None:
+        """Carry out the move that `choose` makes while no other tab can write."""
+        moves: list[Move] = []
+
+        def rows(_: Ledger) -> list[Row]:
+            moves.append(choose(Device(self._ledgers, self._homes)))
+            name, lines, student = moves[0]
+            added = [(name, "line", line) for line in lines]
+            if student and self._homes.get(student) == name:
+                return added
+            return [*added, (name, "home" if student else "chosen", student)]
+
+        def arrive(reply: Ledger | StudioError) -> None:
+            if isinstance(reply, Ledger):
+                name, _, student = moves[0]
+                self._go(_Place(student=student) if student else _Place(name))
+                reply = self._ledger_at(self._place)
+            then(reply)
+
+        self._queue(rows, arrive)
 
     def commit(self, transaction: Transaction, then: Stored) -> None:
         """Append the transaction's lines while no other tab can write."""
-        self._queue(lambda ledger: [("line", line) for line in transaction(ledger)], then)
+        self._queue(lambda ledger: _lines(ledger, transaction(ledger)), then)
 
     def recover(self, then: Stored) -> None:
         """Begin a damaged notebook again, with all that can be read of it."""
-        from adaptation_core.evidence.ledger.transfer import recovered
 
-        def rows(ledger: Ledger) -> list[tuple[str, str]]:
+        def rows(ledger: Ledger) -> list[Row]:
             if not ledger.damage:
                 return []
-            return [("restart", ""), *(("line", line) for line in recovered(ledger))]
+            return [(ledger.notebook, "restart", ""), *_lines(ledger, recovered(ledger))]
 
         self._queue(rows, then)
 
@@ -81,9 +109,8 @@ class BrowserStore:
         """Inside a transaction: take in other tabs' rows, and give the rows to add."""
         self._refusal = LedgerError("Something went wrong, so nothing was recorded or revealed.")
         self._absorb(json.loads(unseen))
-        ledger = self._ledger_for(self._writes[0])
         try:
-            self._planned = [(ledger.notebook, *row) for row in self._writes[0].rows(ledger)]
+            self._planned = self._writes[0].rows(self._ledger_at(self._writes[0].place))
         except StudioError as error:
             self._refusal = error
         else:
@@ -91,7 +118,10 @@ class BrowserStore:
         return json.dumps(self._planned)
 
     def stored(self, failure: str) -> None:
-        """After a transaction, which has added nothing if there is a `failure`."""
+        """After a transaction, which has added nothing if there is a `failure`.
+
+        The reply is the ledger where the tab is now, even if the write was made before a move.
+        """
         write, rows, refusal = self._writes.popleft(), self._planned, self._refusal
         self._planned, self._refusal = [], None
         if self._writes:
@@ -103,23 +133,37 @@ class BrowserStore:
             )
         else:
             self._absorb(rows)
-        write.then(refusal or self._ledger_for(write))
+        write.then(refusal or self._ledger_at(self._place))
 
-    def _queue(self, rows: Callable[[Ledger], list[tuple[str, str]]], then: Stored) -> None:
-        self._writes.append(_Write(self._notebook, rows, then))
+    def _queue(self, rows: Callable[[Ledger], list[Row]], then: Stored) -> None:
+        self._writes.append(_Write(self._place, rows, then))
         if len(self._writes) == 1:
             self._port.transact()
 
-    def _use(self, name: str) -> None:
-        self._notebook = name
-        self._port.post("notebook", name)
+    def _go(self, place: _Place) -> None:
+        if place != self._place:
+            self._switching()
+            self._place = place
+            self._port.post("notebook", place.notebook)
 
-    def _ledger_for(self, write: _Write) -> Ledger:
-        if not self._notebook:
-            self._use(self._chosen)
-        ledger = self._ledger(write.notebook or self._notebook)
-        others = (opened for name, opened in self._opened.items() if name != ledger.notebook)
-        ledger.opened_elsewhere = set().union(*others)
+    def _ledger_at(self, place: _Place) -> Ledger:
+        """A student's own notebook is looked up each time, since another tab may replace it."""
+        if place == _Place():
+            name = common_notebook(Device(self._ledgers, self._homes), self._chosen)
+            if self._place == place:  # The tab stays there, whatever other tabs choose later.
+                self._place = _Place(name)
+                self._port.post("notebook", name)
+        else:
+            name = self._homes[place.student] if place.student else place.notebook
+        ledger = self._ledger(name)
+        others = {other: opened for other, opened in self._opened.items() if other != name}
+        # The student's earlier notebooks are all merged into this one, so they are not elsewhere.
+        own = (
+            opened
+            for one, opened in others.items()
+            if place.student in students(self._ledgers[one])
+        )
+        ledger.opened_elsewhere = set().union(*others.values()).difference(*own)
         return ledger
 
     def _ledger(self, name: str, anew: bool = False) -> Ledger:
@@ -134,8 +178,14 @@ class BrowserStore:
             if kind == "line":
                 ledger.absorb([text])
             elif kind == "chosen":
-                self._chosen = name
+                self._chosen.append(name)
+            elif kind == "home":
+                self._homes[text] = name
         for name in {name for name, _, _ in rows}:
             entries = self._ledgers[name].exposed.entries
             opened = {key for key, entry in entries.items() if entry.reason != TRAINED_ON}
             self._opened[name] = opened - PUBLIC
+
+
+def _lines(ledger: Ledger, lines: list[str]) -> list[Row]:
+    return [(ledger.notebook, "line", line) for line in lines]

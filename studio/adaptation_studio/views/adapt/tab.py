@@ -12,11 +12,16 @@ class Tab(View):
     def __init__(self, page: Page) -> None:
         super().__init__()
         state, course = page.lesson, page.course
-        parts = [Curves(state, [key for key in state.settings.declared() if course.shows(key)])]
+        parts: list[View] = [
+            Curves(state, [key for key in state.settings.declared() if course.shows(key)])
+        ]
         if course.assignment:
+            from adaptation_studio.views.adapt.answers import AnswersView
             from adaptation_studio.views.adapt.assignment import AssignmentView
 
-            assignment = AssignmentView(page, course.assignment)
-            parts = [assignment, *parts, assignment.answers]
+            head, answers = (
+                view(page, course.assignment) for view in (AssignmentView, AnswersView)
+            )
+            parts = [head, *parts, answers]
         self._layout = box("stack", introduction(page, "adapt", course.introduction), *parts)
         state.activate()

@@ -12,6 +12,11 @@ from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html
 
+_MAY_NOT_LAST = (
+    "This browser has not promised to keep your work. Safari clears it after seven days without a "
+    "visit, and inside a course page whenever Safari quits."
+)
+
 
 def header(page: Page) -> Html:
     """The title, and the state of the evidence, always in view."""
@@ -83,6 +88,29 @@ def notices(page: Page) -> Html:
 
     page.param.watch(draw, ["problems", "recorded"])
     draw()
+    return html
+
+
+def keeping(page: Page) -> Html:
+    """A warning, with a way to save the work, where the browser has not promised to keep it."""
+
+    def save(_: str) -> None:
+        from adaptation_studio.state.exports import export_ledger
+
+        export_ledger(page)
+
+    html = Html(page, actions={"save": save})
+
+    def draw(*_: object) -> None:
+        html.text = ""
+        if page.has_work and (page.may_not_last or not page.ledger.remembers):
+            words = (
+                _MAY_NOT_LAST if page.ledger.remembers else "This browser cannot keep your work."
+            )
+            button = markup.button("Save a copy", "save")
+            html.text = markup.element("div", "note keeping", markup.paragraphs(words) + button)
+
+    page.param.watch(draw, ["may_not_last", "recorded", "student"])
     return html
 
 

@@ -46,7 +46,8 @@ def act(page: SharedState, action: Callable[..., object], *arguments: Any) -> No
     page.later(begin)
 
 
-def _script(name: str) -> str:
+def script(name: str) -> str:
+    """The JavaScript of a component."""
     return (resources.files("adaptation_studio") / "assets" / name).read_text(encoding="utf-8")
 
 
@@ -66,7 +67,7 @@ class Html(JSComponent):
     live = param.Boolean(False, doc="Whether a screen reader announces changes.")
     reveals = param.Integer(0, doc="Counts the requests to scroll it into view.")
 
-    _esm = _script("html.js")
+    _esm = script("html.js")
 
     def __init__(
         self,
@@ -96,7 +97,7 @@ class Slider(JSComponent):
     span = param.List([0, 1, 1], doc="The lowest value, the highest and the step.")
     stops = param.List([])
 
-    _esm = _script("slider.js")
+    _esm = script("slider.js")
     _debounce = 1  # Panel would wait 50 ms before every redraw.
 
 
@@ -107,7 +108,7 @@ class Upload(JSComponent):
     limit = param.Integer(0)
     handled = param.Integer(0, doc="Counts the files dealt with, which ends the word Reading.")
 
-    _esm = _script("upload.js")
+    _esm = script("upload.js")
 
     def __init__(
         self, page: SharedState, received: Callable[[str, bytes], object], **options: Any
@@ -127,25 +128,3 @@ class Upload(JSComponent):
         if "fault" in message:
             raise InputError(f"The browser could not read {name}.")
         self._received(message["name"], base64.b64decode(message["content"]))
-
-
-class Bridge(JSComponent):
-    """Keeps the address and the theme in step with the page, and passes on its requests."""
-
-    title = param.String("")
-    query = param.String("")
-    dark = param.Boolean(False)
-
-    _esm = _script("bridge.js")
-
-    def __init__(self, page: SharedState) -> None:
-        super().__init__(title=page.course.title, **look("hidden"))
-        self._page = page
-        page.param.watch(lambda event: self._send_msg(event.new), "outbox")
-        self.param.watch(lambda _: page.later(lambda: page.param.update(dark=self.dark)), "dark")
-
-    def _handle_msg(self, message: Any) -> None:
-        if message["action"] == "hello":
-            self._page.later(lambda: self._page.send("ready"))
-        else:
-            self._page.later(self._page.refresh)

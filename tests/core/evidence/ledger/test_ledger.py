@@ -5,9 +5,10 @@ import json
 from datetime import datetime, timedelta
 
 from adaptation_core.base.steps import Commit, finish
+from adaptation_core.classroom import notebooks
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.memory_store import MemoryStore
-from adaptation_core.evidence.ledger.transfer import read_ledger, restore_transaction
+from adaptation_core.evidence.ledger.transfer import read_ledger
 from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_core.experiments.curves.settings import LessonSettings
 from core.evidence.ledger.ledgers import held_out_statuses
@@ -109,4 +110,4 @@ def test_what_is_no_intact_ledger_is_not_imported(ledger_file, tmp_path):
 
 def test_a_saved_notebook_is_restored_line_for_line(ledger_file):
     saved = read_ledger(ledger_file.read_bytes())
-    assert MemoryStore().transact(restore_transaction(saved)).lines == saved.lines
+    assert notebooks.restore(notebooks.Device({}, {}), saved).lines == saved.lines

@@ -1,0 +1,152 @@
+"""The notebooks of one device: which is a student's own, and where a saved one belongs.
+
+A notebook is a ledger. It is known by its ledger's identity and by the student in it, and its name
+is only a label. Nothing here writes: each function returns a `Move`, which a store carries out.
+"""
+
+import itertools
+import json
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from adaptation_core.base.errors import InputError
+from adaptation_core.base.wording import quote
+from adaptation_core.classroom.answers import merge_answers
+from adaptation_core.classroom.assignments import Assignment
+from adaptation_core.classroom.students import begin, students, whose_freeze
+from adaptation_core.evidence.exposure import OPENED
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.evidence.ledger.transfer import CHAIN_FIELDS, copied, import_transaction
+from adaptation_core.experiments.history import Event
+
+LONGEST_NAME = 60
+FIRST_NAME = "My notebook"
+
+
+class Device(NamedTuple):
+    """Every notebook by its name, and the name of each student's own."""
+
+    notebooks: Mapping[str, Ledger]
+    homes: Mapping[str, str]
+
+
+class Move(NamedTuple):
+    """Go to a notebook, new or old, and append `lines`. With `student`, it becomes their own."""
+
+    notebook: str
+    lines: Sequence[str] = ()
+    student: str = ""
+
+
+def common_notebook(device: Device, chosen: Sequence[str]) -> str:
+    """Where someone who has not said who they are works: the last chosen that is no student's."""
+    taken = [name for name, ledger in device.notebooks.items() if students(ledger)]
+    free = [name for name in chosen if name not in taken]
+    return free[-1] if free else _unused(FIRST_NAME, taken)
+
+
+def new_notebook(device: Device, name: str) -> Move:
+    """Start an empty notebook under a name that no other has."""
+    if not (name := " ".join(name.split())[:LONGEST_NAME]):
+        raise InputError("Give the notebook a name.")
+    if name in device.notebooks:
+        raise InputError(f"There is a notebook {quote(name)} already. Choose another name.")
+    return Move(name)
+
+
+def sign_in(device: Device, assignment: Assignment, student: str) -> Move:
+    """Go to the student's own notebook, with all the work of theirs that this device holds.
+
+    The one with the most history goes on, so that a freeze keeps its place before an opening.
+    The first release let students share a notebook; each now leaves with a copy of their part.
+    """
+    theirs = {name: one for name, one in device.notebooks.items() if student in students(one)}
+
+    def merit(name: str) -> tuple[int, bool, bool]:
+        ledger = theirs[name]
+        opened = sum(
+            one.reason == OPENED and one.number > 0 for one in ledger.exposed.entries.values()
+        )
+        return opened, set(students(ledger)) == {student}, name == device.homes.get(student)
+
+    name = max(theirs, key=merit, default="")
+    if name and theirs[name].damage:
+        return Move(name, (), student)  # It has to be recovered before it can take anything.
+    if name and set(students(theirs[name])) == {student}:
+        ledger = _scratch(name, theirs[name].lines)
+    else:
+        ledger = _scratch(_unused(student[:LONGEST_NAME], device.notebooks), ())
+        ledger.absorb(ledger.compose(_own_part(theirs[name], student) if name else ()))
+    for other in theirs.values():
+        _merge(ledger, other, [student])
+    ledger.absorb(ledger.compose(begin(ledger, assignment, student)))
+    return Move(ledger.notebook, _added(device, ledger), student)
+
+
+def saved_name(saved: Ledger) -> str:
+    """The name of the notebook in which a ledger began. A workspace's ledger has none."""
+    name = json.loads(saved.lines[0]).get("notebook", "") if saved.lines else ""
+    return str(name)[:LONGEST_NAME]
+
+
+def restore(device: Device, saved: Ledger) -> Move:
+    """Continue the notebook that `saved` is a copy of, or else add it as one of its own."""
+    same = (
+        name
+        for name, one in device.notebooks.items()
+        if one.identity == saved.identity and set(students(one)) == set(students(saved))
+    )
+    name = next(same, "") or _unused(saved_name(saved) or "Restored", device.notebooks)
+    lines = device.notebooks[name].lines if name in device.notebooks else []
+    # A ledger from a bundle lacks its sketches, so its own lines cannot be continued.
+    if saved.lines[: len(lines)] == lines and not Ledger(saved.lines).damage:
+        return Move(name, saved.lines[len(lines) :])
+    ledger = _scratch(name, lines)
+    _merge(ledger, saved, students(saved))
+    return Move(name, _added(device, ledger))
+
+
+def _merge(ledger: Ledger, other: Ledger, owners: Sequence[str]) -> None:
+    """Add the other ledger's exposures and studies, and the work of these students."""
+    ledger.absorb(import_transaction(other)(ledger))
+    begun = {(one["assignment"], one["student"]) for one in ledger.others["student"]}
+    frozen = {(whose_freeze(ledger, one), one["config_id"]) for one in ledger.others["freeze"]}
+    drafts = [
+        copied(event)
+        for event in other.others["student"]
+        if event["student"] in owners and (event["assignment"], event["student"]) not in begun
+    ]
+    for event in other.others["freeze"]:
+        assignment, student = whose = whose_freeze(other, event)
+        if student in owners and (whose, event["config_id"]) not in frozen:
+            drafts.append(copied(event) | {"assignment": assignment, "student": student})
+    for student in dict.fromkeys(owners):
+        drafts += merge_answers(ledger, other, student)
+    ledger.absorb(ledger.compose(drafts))
+
+
+def _own_part(shared: Ledger, student: str) -> list[Event]:
+    """A shared ledger's events in their order, less other students' names, answers and freezes."""
+    kept = []
+    for event in map(json.loads, shared.lines[1:]):
+        if event["type"] == "freeze":
+            event["assignment"], event["student"] = whose_freeze(shared, event)
+        if event.get("student", "") in ("", student):
+            kept.append({key: event[key] for key in event if key not in CHAIN_FIELDS})
+    return kept
+
+
+def _scratch(name: str, lines: Sequence[str]) -> Ledger:
+    ledger = Ledger(lines)
+    ledger.notebook = name
+    return ledger
+
+
+def _added(device: Device, ledger: Ledger) -> list[str]:
+    stored = device.notebooks.get(ledger.notebook)
+    return ledger.lines[len(stored.lines) if stored else 0 :]
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name} {number}" for number in itertools.count(2))
+    return next(one for one in itertools.chain([name], numbered) if one not in taken)

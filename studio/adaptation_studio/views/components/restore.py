@@ -1,0 +1,25 @@
+"""The chooser for a saved notebook or ledger."""
+
+from adaptation_studio.state.page import Page
+from adaptation_studio.state.student import restore
+from adaptation_studio.views.components import markup
+from adaptation_studio.views.components.widgets import Html, Upload, View, box
+
+_LARGEST_UPLOAD = 100_000_000
+
+
+class RestoreView(View):
+    """A file chooser, and under it what came of the last file."""
+
+    def __init__(self, page: Page, title: str) -> None:
+        super().__init__()
+        told = Html(page, live=True)
+
+        def receive(name: str, content: bytes) -> None:
+            told.text = ""
+            restore(
+                page, content, lambda words: told.param.update(text=markup.notes([words], "fact"))
+            )
+
+        self._layout = box("stack", Upload(page, receive, title=title, limit=_LARGEST_UPLOAD), told)
+        page.param.watch(lambda event: told.param.update(text=""), "student")
