@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from adaptation_core.base import Backend, InputError, Steps, Table, quote, suggest
+from adaptation_core.base import FASTEST, Backend, InputError, Steps, Table, quote, suggest
 from adaptation_core.base.files import check_writable, read_within, save
 from adaptation_core.catalog import find_experiment
 from adaptation_core.datasets.loaders import Source
@@ -123,13 +123,13 @@ class Workspace:
         requests = sweep_requests(find_experiment("stream"), file_source(data, columns), settings)
         return self._evaluate(requests, open, open_all)
 
-    def phase(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
+    def phase(self, settings: Values = None, *, backend: Backend = FASTEST) -> Result:
         """Compute a phase diagram: where keeping old tasks beats learning from the current one.
 
         Args:
             settings: Values by setting name. `diagram` chooses duration or window against drift,
                 and `engine` the closed form or a simulation.
-            backend: What runs a simulation: "jax" or "numpy".
+            backend: What runs a simulation: "numpy", or by default "jax" where it is installed.
 
         Returns:
             The tables `cells` (a row for each duration, window and drift), `other_baseline` and
@@ -137,24 +137,24 @@ class Workspace:
         """
         return self._run("phase", settings, backend)
 
-    def trajectory(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
+    def trajectory(self, settings: Values = None, *, backend: Backend = FASTEST) -> Result:
         """Follow each agent's error through time, at one cell of a phase diagram.
 
         Args:
             settings: Values by setting name. `duration`, `drift` and `window` choose the cell.
-            backend: What runs a simulation: "jax" or "numpy".
+            backend: What runs a simulation: "numpy", or by default "jax" where it is installed.
 
         Returns:
             The tables `task_means` (a row for each agent and task), `updates` and `agents`.
         """
         return self._run("trajectory", settings, backend)
 
-    def deep(self, settings: Values = None, *, backend: Backend = "jax") -> Result:
+    def deep(self, settings: Values = None, *, backend: Backend = FASTEST) -> Result:
         """Sweep the learning rate of deep linear networks, over widths and parametrizations.
 
         Args:
             settings: Values by setting name. The defaults are the full sweep.
-            backend: What trains the networks: "jax" or "numpy".
+            backend: What trains the networks: "numpy", or by default "jax" where it is installed.
 
         Returns:
             The tables `sweep` (a row for each network, agent and rate), `best` and `curves`.

@@ -53,6 +53,7 @@ def run_server(store: FileStore, course: Course, port: int | None, open_browser:
         address=_ADDRESS,
         websocket_origin=[f"{name}:{port}" for name in (_ADDRESS, "localhost")],
         websocket_max_message_size=_LARGEST_MESSAGE,
+        http_server_kwargs={"max_buffer_size": _LARGEST_MESSAGE},
         static_dirs={"assets": str(_ASSETS)},
         title=course.title,
         location=False,

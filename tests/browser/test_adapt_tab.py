@@ -48,7 +48,9 @@ def test_an_opened_task_outlasts_the_server_and_shows_in_the_commands(new_tab, w
         studio = new_tab(address).visit()
         studio.click("Open curved-mild")
         studio.sees("Error on curved-mild")
-        studio.page.close()
+        expect(studio.page.get_by_role("alert")).to_have_count(0)
+    expect(studio.page.get_by_role("alert")).to_contain_text("server cannot be reached")
+    studio.page.close()
     assert Workspace(workspace).tasks().where(task="curved-mild")["evidence"][0] == "development"
     Workspace(workspace).curves(open=["linear-near"])
     with served(workspace) as address:

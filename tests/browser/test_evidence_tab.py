@@ -1,5 +1,6 @@
 import csv
 import re
+import zipfile
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -108,3 +109,13 @@ def test_the_example_assignment_from_identifier_to_verdict(host, new_tab, tmp_pa
         "replays",
         not studio.is_static,
     )
+
+
+def test_the_served_app_takes_a_bundle_near_the_limit(serve, new_tab, tmp_path):
+    """As base64 it is past the 100 MiB at which Tornado would drop the connection."""
+    Workspace(tmp_path / "other").curves().save(tmp_path / "b.zip")
+    with zipfile.ZipFile(tmp_path / "b.zip", "a") as bundle:
+        bundle.writestr("__MACOSX/padding", bytes(85_000_000))
+    studio = new_tab(serve()).visit("tab=evidence")
+    studio.page.get_by_label("Replay a bundle").set_input_files(tmp_path / "b.zip")
+    expect(studio.text("The bundle replays")).to_be_visible(timeout=120_000)

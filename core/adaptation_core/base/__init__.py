@@ -1,6 +1,15 @@
 """What every layer uses: arrays, errors, hashes, settings, steps, tables and wording."""
 
-from adaptation_core.base.arrays import Backend, Flags, Floats, Integers, check_backend, finite
+from adaptation_core.base.arrays import (
+    FASTEST,
+    HAS_JAX,
+    Backend,
+    Flags,
+    Floats,
+    Integers,
+    check_backend,
+    finite,
+)
 from adaptation_core.base.errors import InputError, LedgerError, StudioError
 from adaptation_core.base.identifiers import digest, source_id
 from adaptation_core.base.settings import ListSetting, S, Settings, allowed, as_text

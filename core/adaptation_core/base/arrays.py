@@ -1,5 +1,6 @@
 """The array types that the mathematics uses, and the libraries that compute with them."""
 
+import importlib.util
 from typing import Literal, get_args
 
 import numpy as np
@@ -15,11 +16,19 @@ Flags = NDArray[np.bool_]
 
 Backend = Literal["numpy", "jax"]
 
+HAS_JAX = importlib.util.find_spec("jax") is not None
+FASTEST: Backend = "jax" if HAS_JAX else "numpy"
+"""The backend for simulations and deep sweeps, unless the user names one."""
+
 
 def check_backend(name: object) -> None:
-    """Refuse what is not the name of a backend."""
+    """Refuse what is not the name of a backend that is installed."""
     if name not in get_args(Backend):
         raise InputError(f"backend must be numpy or jax, not {quote(name)}.")
+    if name == "jax" and not HAS_JAX:
+        raise InputError(
+            "JAX is not installed. Use the backend numpy, which gives the same numbers."
+        )
 
 
 def finite(values: Floats) -> Floats:

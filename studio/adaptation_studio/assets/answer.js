@@ -13,6 +13,7 @@ export function render({ model, el }) {
   el.innerHTML = `<label class="answer"><span></span><textarea rows="3"></textarea></label>`;
   const [title, area] = el.firstChild.children;
   title.textContent = model.title;
+  title.dataset.number = model.number;
   area.maxLength = model.longest;
   const key = (which = slot) => `adaptation-studio-draft ${which}`;
   // `seen` has the versions that this draft grew from, so the store can tell another tab's apart.

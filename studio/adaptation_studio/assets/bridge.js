@@ -63,6 +63,18 @@ function share({ query, note }) {
   offerTexts({ title: "Share this view", texts, note });
 }
 
+/** The served page can do nothing once its server has stopped, so it says that. */
+function watchServer(bokeh) {
+  const words =
+    "The studio's server cannot be reached, so the controls do nothing. What was recorded is safe. " +
+    "Start adaptation-studio again, and then reload.";
+  const reload = make("button", { onclick: () => location.reload() }, "Reload");
+  const notice = make("div", { className: "gone toast" }, make("p", { className: "alert" }, words), reload);
+  notice.firstChild.setAttribute("role", "alert");
+  bokeh.on_event("connection_lost", () => document.body.append(notice));
+  bokeh.on_event("client_reconnected", () => notice.remove());
+}
+
 export function render({ model }) {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -99,6 +111,7 @@ export function render({ model }) {
   model.on("msg:custom", (request) => actions[request.kind](request));
   prefersDark.addEventListener("change", () => showTheme());
   addEventListener("focus", () => model.send_msg({ action: "returned" }));
+  Bokeh.documents.forEach(watchServer);
   showTheme();
   showAddress();
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from adaptation_core.base.arrays import FASTEST
 from adaptation_core.base.files import check_writable
 from adaptation_core.experiments.deep_linear.experiment import DEEP
 from adaptation_core.experiments.drift.phase.experiment import PHASE
@@ -19,7 +20,7 @@ _ENGINE = click.option(
     type=click.Choice(["exact", "simulate"]),
     help="The closed form (the default), or real SGD over seeds.",
 )
-_COMMON = (*options.SETTINGS, *options.SWEEP, options.backend("jax"), *options.OUT)
+_COMMON = (*options.SETTINGS, *options.SWEEP, options.backend(FASTEST), *options.OUT)
 
 
 @click.command()

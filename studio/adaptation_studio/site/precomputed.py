@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from adaptation_core.base.arrays import FASTEST
 from adaptation_core.base.identifiers import source_id
 from adaptation_core.base.steps import finish
 from adaptation_core.evidence import gate
@@ -23,7 +24,7 @@ def precomputed(say: Say) -> Files:
                 (PHASE, preset.settings()),
                 (TRAJECTORY, preset.trajectory()),
             ):
-                request = Request(experiment, settings, backend="jax")
+                request = Request(experiment, settings, backend=FASTEST)
                 name = f"run-{source_id()}-{request.config_id}"
                 folder = cached(name, partial(_compute, request, say))
                 files[f"{request.config_id}.json"] = (folder / "run.json").read_bytes()

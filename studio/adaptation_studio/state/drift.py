@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adaptation_core.base import Backend, as_text, quote
+from adaptation_core.base import FASTEST, Backend, as_text, quote
 from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.presets import BROWSER_SIZES, PRESETS, Preset
 from adaptation_core.experiments.drift.settings import (
@@ -24,7 +24,7 @@ class DriftState(ExperimentState):
 
     @property
     def backend(self) -> Backend:
-        return "numpy" if self.settings.engine == "exact" else self.page.host.heavy_backend
+        return "numpy" if self.settings.engine == "exact" else FASTEST
 
     def run(self, settled: bool = True) -> None:
         if settled or self.settings.engine == "exact":
@@ -36,7 +36,7 @@ class DeepState(ExperimentState):
 
     @property
     def backend(self) -> Backend:
-        return self.page.host.heavy_backend
+        return FASTEST
 
 
 class CellState(DriftState):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from adaptation_core.base import Backend, StudioError
+from adaptation_core.base import StudioError
 from adaptation_core.classroom.notebooks import Device, Move
 from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 from adaptation_studio.course import Course
@@ -57,11 +57,6 @@ class Host:
     notebooks: Notebooks | None = None
     precomputed: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
-
-    @property
-    def heavy_backend(self) -> Backend:
-        """What runs simulations. Everything else runs in NumPy, so the page starts without JAX."""
-        return "numpy" if self.is_static else "jax"
 
 
 class ImmediateStore:

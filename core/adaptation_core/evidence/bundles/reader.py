@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from adaptation_core.base import Backend, InputError, Table, check_backend
+from adaptation_core.base import HAS_JAX, Backend, InputError, Table, check_backend
 from adaptation_core.base.tables.tidy import TextColumns, read_csv
 from adaptation_core.datasets.readers.limits import MAX_ROWS, MAX_TASKS
 from adaptation_core.datasets.tasks import Dataset
@@ -86,7 +86,8 @@ def read_requests(
 ) -> list[Request]:
     """The bundle's requests, once its hashes and its ledger's chain are found intact.
 
-    `find` gives the experiment of a name. With no `backend`, it is the one that made the bundle.
+    `find` gives the experiment of a name. With no `backend`, it is the one that made the bundle,
+    or NumPy where that is not installed.
     """
     with as_mismatch(archive.DESCRIPTOR):
         fault = archive.hash_fault(bundle.files)
@@ -104,7 +105,10 @@ def read_requests(
         loader = experiment.loader
         bundle.ledger.remembers = manifest["history"] == "recorded"
         bundle.ledger.opened_elsewhere = set(manifest["opened_on_this_device"])
-        check_backend(manifest["backend"])
+        own: Backend = (
+            "numpy" if manifest["backend"] == "jax" and not HAS_JAX else manifest["backend"]
+        )
+        check_backend(own)
         if not 1 <= len(manifest["runs"]) <= MOST_RUNS:
             raise InputError(f"it must have 1 to {MOST_RUNS} runs")
         for run in manifest["runs"]:
@@ -118,9 +122,7 @@ def read_requests(
                     raise InputError(f"it has more than {MAX_TASKS:,} tasks or {MAX_ROWS:,} rows")
             labels = str(about["x_label"]), str(about["y_label"])
             data = Dataset(tasks, *labels, tuple(map(str, about["notices"])))
-            request = Request(
-                experiment, settings, data, backend or manifest["backend"], str(run["label"])
-            )
+            request = Request(experiment, settings, data, backend or own, str(run["label"]))
             if request.config_id != run["config_id"]:
                 raise MismatchError(f"the settings and data do not give {run['config_id']}")
             requests.append(request)

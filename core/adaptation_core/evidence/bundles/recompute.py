@@ -1,10 +1,9 @@
 """Computing a bundle's runs again. No ledger is involved, so the caller must reveal nothing."""
 
-import importlib.util
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adaptation_core.base import Steps
+from adaptation_core.base import HAS_JAX, Steps
 from adaptation_core.evidence.bundles.agreement import compare
 from adaptation_core.evidence.bundles.formats import MANIFEST
 from adaptation_core.evidence.bundles.reader import Bundle, MismatchError, as_mismatch
@@ -29,7 +28,7 @@ def confirm(bundle: Bundle, runs: Sequence[Run]) -> Steps[Result]:
         return compare(bundle, runs)
     except MismatchError:
         is_unstable = any(run.is_unstable for run in runs)
-        if not is_unstable or runs[0].request.backend == own or not importlib.util.find_spec(own):
+        if not is_unstable or runs[0].request.backend == own or not HAS_JAX:
             raise
     again = yield from recompute(bundle, [replace(run.request, backend=own) for run in runs])
     return compare(bundle, again)

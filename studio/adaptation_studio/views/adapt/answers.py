@@ -35,13 +35,14 @@ class AnswerBox(JSComponent):
     """
 
     title = param.String("")
+    number = param.Integer(1)
     longest = param.Integer(LONGEST_ANSWER)
     stored = param.Dict({"slot": "", "text": ""})
 
     _esm = script("answer.js")
 
     def __init__(self, page: Page, place: int, title: str) -> None:
-        super().__init__(title=title, **look())
+        super().__init__(title=title, number=place + 1, **look())
         self._page, self._place = page, place
 
     def _handle_msg(self, message: Any) -> None:
@@ -131,7 +132,9 @@ class AnswersView(View):
         if page.host.notebooks and page.ledger.remembers and not page.may_not_last:
             buttons.append(markup.button("Save my work to go on later", "save", kind="quiet"))
         return markup.element(
-            "div", "handing-in", text + markup.notes(warnings) + markup.row(*buttons)
+            "div",
+            "handing-in",
+            text + markup.paragraphs(" ".join(warnings), "note") + markup.row(*buttons),
         )
 
     def _back(self, _: str) -> None:

@@ -10,10 +10,7 @@ from adaptation_studio.views.components.controls import Fold
 from adaptation_studio.views.components.restore import RestoreView
 from adaptation_studio.views.components.widgets import Html, View, act, box, look
 
-_ASKING = (
-    "Enter the identifier that your instructor knows you by. It draws your own tasks, and brings "
-    "back any work that you did here before."
-)
+_ASKING = "Enter the identifier that your instructor knows you by. It draws your own tasks."
 
 
 class AssignmentView(View):

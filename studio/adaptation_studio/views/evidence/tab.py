@@ -1,5 +1,6 @@
 """The Evidence tab: what was opened and tried, freezing, studies, exports and replay."""
 
+import itertools
 from html import escape
 
 from adaptation_core.base import plural, select, take
@@ -77,10 +78,14 @@ class Tab(View):
         lines = page.ledger.lines
         skipped = max(0, len(lines) - _LATEST)
         events = take(timeline(lines[skipped:], skipped + 1), slice(None, None, -1))
+        # An answer is stored at each pause in typing, and one line is enough for a run of those.
+        runs = itertools.groupby(
+            events.rows(), lambda row: row["detail" if row["type"] == "answer" else "number"]
+        )
         items = "".join(
             f"<li><time>{escape(row['time'][:19].replace('T', ' '))}</time>"
             f"<span>{escape(row['detail'])} <code>{escape(row['config_id'])}</code></span></li>"
-            for row in events.rows()
+            for row in (next(run) for _, run in runs)
         )
         lead = f"{plural(len(lines), 'event')}, the latest first, with times in UTC."
         lead = lead if lines else "Nothing is recorded yet."
@@ -94,4 +99,4 @@ class Tab(View):
             self._page.refresh()
 
         self._verdict.text = ""
-        self._page.start(replay(content, "numpy" if self._page.host.is_static else None), told)
+        self._page.start(replay(content), told)
