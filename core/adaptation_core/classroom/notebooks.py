@@ -63,11 +63,8 @@ def sign_in(device: Device, assignment: Assignment, student: str) -> Move:
     theirs = {name: one for name, one in device.notebooks.items() if student in students(one)}
 
     def merit(name: str) -> tuple[int, bool, bool]:
-        ledger = theirs[name]
-        opened = sum(
-            one.reason == OPENED and one.number > 0 for one in ledger.exposed.entries.values()
-        )
-        return opened, set(students(ledger)) == {student}, name == device.homes.get(student)
+        is_theirs_alone = set(students(theirs[name])) == {student}
+        return _openings(theirs[name]), is_theirs_alone, name == device.homes.get(student)
 
     name = max(theirs, key=merit, default="")
     if name and theirs[name].damage:
@@ -110,19 +107,26 @@ def _merge(ledger: Ledger, other: Ledger, owners: Sequence[str]) -> None:
     """Add the other ledger's exposures and studies, and the work of these students."""
     ledger.absorb(import_transaction(other)(ledger))
     begun = {(one["assignment"], one["student"]) for one in ledger.others["student"]}
-    frozen = {(whose_freeze(ledger, one), one["config_id"]) for one in ledger.others["freeze"]}
     drafts = [
         copied(event)
         for event in other.others["student"]
         if event["student"] in owners and (event["assignment"], event["student"]) not in begun
     ]
+    frozen = {(whose_freeze(ledger, one), one["config_id"]) for one in ledger.others["freeze"]}
+    # A freeze that tasks were opened under stays the last, or a sign-in would try other settings.
+    final = {whose for whose, _ in frozen} if _openings(ledger) else set()
     for event in other.others["freeze"]:
         assignment, student = whose = whose_freeze(other, event)
-        if student in owners and (whose, event["config_id"]) not in frozen:
+        if student in owners and whose not in final and (whose, event["config_id"]) not in frozen:
             drafts.append(copied(event) | {"assignment": assignment, "student": student})
     for student in dict.fromkeys(owners):
         drafts += merge_answers(ledger, other, student)
     ledger.absorb(ledger.compose(drafts))
+
+
+def _openings(ledger: Ledger) -> int:
+    """How many tasks were opened in this very ledger, and so have a place among its freezes."""
+    return sum(one.reason == OPENED and one.number > 0 for one in ledger.exposed.entries.values())
 
 
 def _own_part(shared: Ledger, student: str) -> list[Event]:

@@ -62,7 +62,7 @@ def test_restoring_brings_the_identifier_the_answers_and_the_freeze(before, more
     saved = PageTab([], course(**more)).sign_in("carol").work(0.7).answer(0, "carol's").save()
     tab = PageTab([], course(**more))
     if before:
-        tab.sign_in(before).answer(1, f"{before} was here")
+        tab.sign_in(before).answer(1, f"{before} was here").do(tab.page.lesson.freeze)
     tab.restore(saved).restore(saved)
     assert (tab.page.student, tab.page.lesson.settings.inner_rate) == ("carol", 0.7)
     assert tab.answers() == ["carol's", "carol was here" if before == "carol" else ""]
@@ -73,7 +73,7 @@ def test_restoring_brings_the_identifier_the_answers_and_the_freeze(before, more
         True,
         1,
     )
-    assert (hers["opened_before_on_device"], his["frozen_first"]) == (0, False)
+    assert (hers["opened_before_on_device"], his["frozen_first"]) == (0, before == "dave")
     assert hers["shares_ledger_with"] == his["shares_ledger_with"] == ""
 
 

@@ -50,8 +50,7 @@ class AnswerBox(JSComponent):
 
     def _keep(self, slot: str, text: str, seen: list[str]) -> None:
         def kept() -> None:
-            if slot == self.stored["slot"]:
-                self._send_msg({"slot": slot, "text": text, "stored": self.stored["text"]})
+            self._send_msg({"slot": slot, "text": text, "stored": self.stored["text"]})
 
         # A draft of someone who has left stays in the browser, and is sent when they are back.
         if self._page.student and slot == self.stored["slot"]:
