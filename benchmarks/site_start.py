@@ -66,6 +66,13 @@ def gzipped_megabytes(server):
     return sum(min(len(one), len(gzip.compress(one, 6))) for one in contents) / 1e6
 
 
+def write_stock(folder):
+    """The baseline: a page that starts stock Pyodide in a worker, and loads nothing."""
+    pin = read_pins(ROOT / "static" / "pins.toml")["pyodide"]
+    fetch([pin], print)
+    write_tree(folder, untar(pin.path.read_bytes()) | STOCK)
+
+
 def site_option(description):
     """The options that the site's benchmarks share."""
     parser = argparse.ArgumentParser(description=description)
@@ -77,9 +84,7 @@ def main():
     given = site_option(__doc__).parse_args().site
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         site = given or build(Path(scratch) / "site")
-        pin = read_pins(ROOT / "static" / "pins.toml")["pyodide"]
-        fetch([pin], print)
-        write_tree(Path(scratch) / "host" / "stock", untar(pin.path.read_bytes()) | STOCK)
+        write_stock(Path(scratch) / "host" / "stock")
         with hosted(site, Path(scratch) / "host") as server:
             ours, stock = [], []
             for _ in range(VISITS):

@@ -45,7 +45,7 @@ function scrub(module) {
 }
 
 async function snapshot() {
-  const { python, fresh } = await startPython(options);
+  const { python, fresh, slots, layout } = await startPython(options);
   const module = python._module;
   const tableLength = module.wasmTable.length;
   const imported = JSON.parse(python.runPython(job.script));
@@ -59,11 +59,12 @@ async function snapshot() {
   const bytes = python.makeMemorySnapshot();
   differ(bytes, fresh);
   fs.writeFileSync("memory.raw", bytes.subarray(0, bytes.length - module.HEAPU8.length + end));
-  finish(imported);
+  finish({ imported, fit: { slots, layout } });
 }
 
 async function rehearse() {
-  const { python } = await startPython({ ...options, snapshot: fs.readFileSync("memory.raw") });
+  const snapshot = { ...job.fit, bytes: fs.readFileSync("memory.raw") };
+  const { python } = await startPython({ ...options, snapshot });
   startStudio(python, {
     ...forgetful,
     ...job.opening,

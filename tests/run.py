@@ -64,6 +64,9 @@ def install():
         sys.exit("The static site's tests need npm, which comes with Node.js.")
     if not (shutil.which("firefox-esr") or shutil.which("firefox") or from_debian("firefox-esr")):
         print("There is no Firefox here, so its test will be skipped.")
+    has_webkit = all(map(shutil.which, ("WebKitWebDriver", "xvfb-run", "xauth")))
+    if not (has_webkit or from_debian("webkit2gtk-driver", "xvfb", "xauth")):
+        print("There is no WebKitGTK here, so its test will be skipped.")
 
 
 def main(arguments):

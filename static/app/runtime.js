@@ -2,6 +2,7 @@
 // the browser, so both lay memory out alike. It uses private parts of the pinned Pyodide.
 import createModule from "./vendor/pyodide-asm.js";
 import { loadPyodide } from "./vendor/pyodide.js";
+import { describeLayout, fillSlots, findSlots } from "./table.js";
 
 const LIBRARY = "/lib/python3.14";
 const TABLE_ROUNDING = 1024;
@@ -29,14 +30,22 @@ function mount(FS, sizes, read) {
   }
 }
 
-async function link(module) {
+/** `arrange` gets the table and each library's exports, before Emscripten looks at them. */
+async function link(module, arrange) {
   // Some engines have added a function by now and some have not, so ours start at a round number.
   module.wasmTable.grow(TABLE_ROUNDING - (module.wasmTable.length % TABLE_ROUNDING));
   const flags = { loadAsync: true, nodelete: true };
+  const { instantiate } = WebAssembly;
+  WebAssembly.instantiate = async (...given) => {
+    const made = await instantiate(...given);
+    arrange(module.wasmTable, made.instance.exports);
+    return made;
+  };
   for (const path of LIBRARIES) {
     const exports = await module.loadWebAssemblyModule(module.FS.readFile(path), flags, path, {});
     module.newDSO(path, undefined, exports).global = false;
   }
+  WebAssembly.instantiate = instantiate;
 }
 
 /** A snapshot is stored as its difference from fresh memory, which the browser has anyway.
@@ -47,24 +56,39 @@ export function differ(snapshot, fresh) {
   for (let at = 0; at < fresh.length; at++) words[at] ^= fresh[at];
 }
 
-/** `files` promises the `sizes` and `read` of the file system. With no snapshot, one can be made. */
+/**
+ * `files` promises the `sizes` and `read` of the file system. `snapshot` has the `slots` and `layout`
+ * that it was made with, and promises its `bytes`. Without one, the result has those two and the
+ * `fresh` memory, from which one can be made.
+ */
 export async function startPython({ indexURL, lock, files, snapshot }) {
-  let fresh, fail;
+  const slots = [];
+  let fresh, layout, fail;
   const failure = new Promise((_, reject) => (fail = reject));
+
+  function arrange(table, exports) {
+    const known = snapshot?.slots[slots.length];
+    if (known) fillSlots(table, exports, known);
+    slots.push(known ?? findSlots(table, exports));
+  }
 
   async function prepare(module) {
     const { sizes, read } = await files;
     mount(module.FS, sizes, read);
-    await link(module);
-    fresh = module.HEAPU32.slice(0, module.HEAPU32[module._emscripten_get_sbrk_ptr() / 4] / 4);
-    if (snapshot) {
-      const bytes = await snapshot;
-      differ(bytes, fresh);
-      if (bytes.length > module.HEAPU8.length && !module._emscripten_resize_heap(bytes.length)) {
-        throw new Error("There is not enough memory.");
-      }
-      module.API.restoreSnapshot = module.API.restoreSnapshot.bind(null, bytes);
+    await link(module, arrange);
+    const heapStart = module.HEAPU32[module._emscripten_get_sbrk_ptr() / 4];
+    layout = describeLayout(module, heapStart);
+    fresh = module.HEAPU32.slice(0, heapStart / 4);
+    if (!snapshot) return;
+    if (layout !== snapshot.layout) {
+      throw new Error(`The snapshot has ${snapshot.layout}, and this engine ${layout}.`);
     }
+    const bytes = await snapshot.bytes;
+    differ(bytes, fresh);
+    if (bytes.length > module.HEAPU8.length && !module._emscripten_resize_heap(bytes.length)) {
+      throw new Error("There is not enough memory.");
+    }
+    module.API.restoreSnapshot = module.API.restoreSnapshot.bind(null, bytes);
   }
 
   const python = loadPyodide({
@@ -77,6 +101,12 @@ export async function startPython({ indexURL, lock, files, snapshot }) {
     // Pyodide would wait for the snapshot before it compiled anything, so it gets that later.
     _loadSnapshot: snapshot && new Uint8Array(),
     createPyodideModule(settings) {
+      const { instantiateWasm } = settings;
+      settings.instantiateWasm = (imports, receive) =>
+        instantiateWasm(imports, (instance, compiled) => {
+          arrange(instance.exports.__indirect_function_table, instance.exports);
+          receive(instance, compiled);
+        });
       settings.preRun.push((module) => {
         module.addRunDependency("studio");
         prepare(module).then(() => module.removeRunDependency("studio"), fail);
@@ -84,5 +114,5 @@ export async function startPython({ indexURL, lock, files, snapshot }) {
       return createModule(settings);
     },
   });
-  return { python: await Promise.race([python, failure]), fresh };
+  return { python: await Promise.race([python, failure]), fresh, slots, layout };
 }

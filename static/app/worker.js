@@ -10,7 +10,7 @@ const fail = (error) =>
   post(error instanceof DownloadError ? "missing" : "crashed", String(error?.message ?? error));
 addEventListener("unhandledrejection", (event) => fail(event.reason));
 
-const [interpreter, first, snapshot] = firstDownloads((...counts) => post("progress", counts));
+const [interpreter, first, bytes] = firstDownloads((...counts) => post("progress", counts));
 const files = first.then((bytes) => fileSystem(bytes, fail));
 const opening = new Promise((resolve) => (onmessage = ({ data }) => resolve(data)));
 let call;
@@ -38,6 +38,7 @@ WebAssembly.instantiateStreaming = (...given) => {
 
 async function start() {
   const indexURL = new URL(".", import.meta.url).href;
+  const snapshot = { ...build.fit, bytes };
   const { python } = await startPython({ indexURL, lock: build.lock, files, snapshot });
   const [given, kept, { fetchRest }] = await Promise.all([opening, storage, files]);
   call = startStudio(python, { ...given, ...kept, post, folder: indexURL });

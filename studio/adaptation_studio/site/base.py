@@ -16,6 +16,7 @@ class Base(NamedTuple):
     python: Files
     web: Files
     lock: bytes
+    fit: bytes
     licences: bytes
 
 
@@ -31,17 +32,25 @@ def build_base(static: Path, tools: Files, compiler: Path | None, say: Say) -> B
         say("Compiling the libraries")
         python = bytecode.compiled(found.python, compiler, keep_docstrings=False)
         say("Importing them, for a snapshot of Python's memory")
-        memory, spent = Stage(tools | found.web, found.interpreter, found.lock).snapshot(python)
+        stage = Stage(tools | found.web, found.interpreter, found.lock)
+        memory, fit, spent = stage.snapshot(python)
         web = found.web | {"python.bin": gzipped(found.interpreter), "memory.bin": gzipped(memory)}
         needed = {name: python[name] for name in python.keys() - spent}
         stored = {"python": needed, "web": web}
         write_tree(folder, {k: zipped(v, zipfile.ZIP_STORED) for k, v in stored.items()})
-        write_tree(folder, {"lock": found.lock, "licences": found.licences})
+        write_tree(folder, {"lock": found.lock, "fit": fit, "licences": found.licences})
 
-    makers = [static / "pins.toml", static / "prepare.js", static / "app" / "runtime.js"]
+    makers = [
+        static / "pins.toml",
+        static / "prepare.js",
+        static / "app" / "runtime.js",
+        static / "app" / "table.js",
+    ]
     makers += [Path(str(one.__file__)) for one in (bytecode, lazy, libraries, snapshot)] + [
         Path(__file__)
     ]
     key = fingerprint({path.name: path.read_bytes() for path in makers} | licences)
     kept = read_tree(cached(f"{'bytecode' if compiler else 'sources'}-{key}", make))
-    return Base(unzip(kept["python"]), unzip(kept["web"]), kept["lock"], kept["licences"])
+    return Base(
+        unzip(kept["python"]), unzip(kept["web"]), kept["lock"], kept["fit"], kept["licences"]
+    )

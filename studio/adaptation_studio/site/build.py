@@ -40,7 +40,7 @@ def build_site(static: Path, course_file: bytes, say: Say) -> Files:
     say("Starting it once, to see what the first screen needs")
     unpacked = {name: gzip.decompress(base.web[name]) for name in ("python.bin", "memory.bin")}
     stage = Stage(tools | base.web, unpacked["python.bin"], base.lock)
-    used = stage.rehearse(python, unpacked["memory.bin"], course_file)
+    used = stage.rehearse(python, unpacked["memory.bin"], base.fit, course_file)
 
     say("Packing")
     first, first_places = pack({name: python[name] for name in used})
@@ -54,6 +54,7 @@ def build_site(static: Path, course_file: bytes, say: Say) -> Files:
         "first": first_places,
         "rest": rest_places,
         "lock": json.loads(base.lock),
+        "fit": json.loads(base.fit),
     }
     app["build.js"] = f"export default JSON.parse({json.dumps(json.dumps(facts))});\n".encode()
     if compiler is None:

@@ -34,15 +34,18 @@ class Stage:
             "python_stdlib.zip": b"",
         }
 
-    def snapshot(self, python: Files) -> tuple[bytes, set[str]]:
-        """Memory with the libraries imported, and their files, which it needs no more."""
-        imported, memory = self._run("snapshot", python, b"", script=_WARM_UP)
-        return memory, {path[1:] for path in imported if path.endswith((".py", ".pyc"))}
+    def snapshot(self, python: Files) -> tuple[bytes, bytes, set[str]]:
+        """Memory with the libraries imported, the layout that it fits, and the libraries' files."""
+        report, memory = self._run("snapshot", python, b"", script=_WARM_UP)
+        spent = {path[1:] for path in report["imported"] if path.endswith((".py", ".pyc"))}
+        return memory, json.dumps(report["fit"]).encode(), spent
 
-    def rehearse(self, python: Files, memory: bytes, course_file: bytes) -> set[str]:
+    def rehearse(self, python: Files, memory: bytes, fit: bytes, course_file: bytes) -> set[str]:
         """Start the studio as a browser will, and give the files that it read."""
         opening = Opening(HERE, course_file.decode("latin-1"))
-        used, _ = self._run("rehearse", python, memory, opening=opening._asdict())
+        used, _ = self._run(
+            "rehearse", python, memory, opening=opening._asdict(), fit=json.loads(fit)
+        )
         return {path[1:] for path in used}
 
     def _run(self, step: str, python: Files, memory: bytes, **job: Any) -> tuple[Any, bytes]:
