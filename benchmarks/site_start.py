@@ -15,7 +15,6 @@ from urllib.parse import unquote
 
 from playwright.sync_api import sync_playwright
 
-from adaptation_studio.site.archives import untar
 from adaptation_studio.site.downloads import fetch, read_pins
 from adaptation_studio.site.tools import write_tree
 from harness import Figures
@@ -70,7 +69,7 @@ def write_stock(folder):
     """The baseline: a page that starts stock Pyodide in a worker, and loads nothing."""
     pin = read_pins(ROOT / "static" / "pins.toml")["pyodide"]
     fetch([pin], print)
-    write_tree(folder, untar(pin.path.read_bytes()) | STOCK)
+    write_tree(folder, pin.unpack() | STOCK)
 
 
 def site_option(description):

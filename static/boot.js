@@ -21,6 +21,19 @@
     byId("retry").onclick = () => location.reload();
   }
 
+  /** Whether the host sends a file's requests to an origin that does not let this page read it. */
+  async function isOutOfReach(url) {
+    const ask = (redirect) => fetch(url, { method: "HEAD", redirect }).catch(() => {});
+    return (await ask("manual"))?.type === "opaqueredirect" && !(await ask("follow"));
+  }
+
+  /** Reports a file that did not load. The promise never settles, so what needs the file waits. */
+  async function missing(name, reason) {
+    const url = name === "course.toml" ? name : `${built.folder}/${name}`;
+    fail((await isOutOfReach(url)) ? "redirected" : "missing", `${name}: ${reason}`);
+    return new Promise(() => {});
+  }
+
   /** The first paint shows the course as it was built, and must not pass for an edited one. */
   function fitFirstPaint(text) {
     const phrase = /^(title|introduction)\s*=\s*(?:"""\n?([^]*?)"""|"([^\n]*?)")[ \t]*(#.*)?$/gm;
@@ -54,6 +67,36 @@
     return { bytes, status: response.status };
   }
 
+  /** The scripts come as one file. Read, and not imported, it may come through any redirect. */
+  async function fetchScripts() {
+    const response = await fetch(`${built.folder}/scripts.bin`, { cache: "no-cache" });
+    if (!response.ok) throw new Error(`the server answered ${response.status}`);
+    const scripts = await response.arrayBuffer();
+    const text = new Response(scripts).body.pipeThrough(new DecompressionStream("gzip"));
+    const sources = await new Response(text).json().catch(() => {
+      throw new Error("it is not the file that was built");
+    });
+    return { scripts, sources };
+  }
+
+  /** Each module gets an address in this page's own origin, where a worker can start from it. */
+  function runScripts({ scripts, sources }) {
+    const scope = new URL(".", document.baseURI).href;
+    const prefix = `adaptation-studio ${scope} `;
+    const place = { folder: `${scope}${built.folder}/`, prefix, cache: prefix + built.folder };
+    sources["place.js"] = `export default ${JSON.stringify(place)};`;
+    const addresses = {};
+    function moduleAddress(name) {
+      if (addresses[name]) return addresses[name];
+      const linked = (_, other) => ` from "${moduleAddress(other)}"`;
+      const parts = [sources[name].replace(/ from "\.\/([\w.-]+)"/g, linked), `\n//# sourceURL=${name}`];
+      delete sources[name];
+      return (addresses[name] = URL.createObjectURL(new Blob(parts, { type: "text/javascript" })));
+    }
+    window.studio = { fail, missing, attempt, course, moduleAddress, scripts };
+    return import(moduleAddress("shell.js"));
+  }
+
   const theme = attempt(() => localStorage.getItem("adaptation-studio-theme"));
   if (theme) page.dataset.theme = theme;
   if (location.protocol === "file:") return fail("file");
@@ -61,13 +104,9 @@
   if (new URL(document.baseURI).origin !== self.origin) return fail("elsewhere");
   if (!self.WebAssembly || !self.DecompressionStream) return fail("browser");
 
-  const course = fetchCourse().catch((error) => {
-    fail("missing", `course.toml: ${error.message}`);
-    return new Promise(() => {});
-  });
-  window.studio = { fail, attempt, course, scripts: built.scripts };
-  const shell = Object.assign(document.createElement("script"), { type: "module" });
-  shell.src = `${built.folder}/shell.js`;
-  shell.onerror = () => fail(location.protocol === "about:" ? "elsewhere" : "missing", shell.src);
-  document.head.append(shell);
+  const course = fetchCourse().catch((error) => missing("course.toml", error.message));
+  fetchScripts()
+    .catch((error) => missing("scripts.bin", error.message))
+    .then(runScripts)
+    .catch((error) => fail("crashed", error.message));
 })();

@@ -1,11 +1,12 @@
 // The build's two steps that need the site's own Python. It runs in Node, beside the app's scripts:
 //   node prepare.js snapshot   imports the libraries, and writes memory.raw and snapshot.json
-//   node prepare.js rehearse   starts the studio from that, and writes rehearse.json
+//   node prepare.js rehearse   opens each tab from that, and writes rehearse.json
 import fs from "node:fs";
 import { LIBRARIES, differ, startPython } from "./runtime.js";
 import { forgetful } from "./storage.js";
 import { startStudio } from "./studio.js";
 
+const PATIENCE_TURNS = 100;
 const job = JSON.parse(fs.readFileSync("job.json", "utf8"));
 const pack = fs.readFileSync("files.raw");
 const used = new Set();
@@ -62,14 +63,28 @@ async function snapshot() {
   finish({ imported, fit: { slots, layout } });
 }
 
+/** Opens the studio, and waits until it has been silent for some turns of the event loop. */
+async function visit(python, opening) {
+  let isDrawn = false;
+  let silentTurns = 0;
+  function post(kind) {
+    isDrawn ||= kind === "document";
+    silentTurns = 0;
+  }
+  startStudio(python, { ...forgetful, ...opening, post });
+  while (!isDrawn || silentTurns++ < PATIENCE_TURNS) await new Promise(setImmediate);
+}
+
+/** Reports the files that each stage is the first to read. */
 async function rehearse() {
   const snapshot = { ...job.fit, bytes: fs.readFileSync("memory.raw") };
   const { python } = await startPython({ ...options, snapshot });
-  startStudio(python, {
-    ...forgetful,
-    ...job.opening,
-    post: (kind) => kind === "document" && finish([...used]),
-  });
+  const restored = used.size;
+  for (const opening of job.openings) await visit(python, opening);
+  const opened = used.size;
+  python.runPython(job.script);
+  const paths = [...used];
+  finish([paths.slice(0, restored), paths.slice(restored, opened), paths.slice(opened)]);
 }
 
 // Node would print the line at fault, which in Pyodide is a megabyte long.

@@ -1,19 +1,25 @@
-// Keeps one whole build for use offline. The build's files are in a folder named by their hash, so
-// two builds cannot mix. The page and the course file come from the network where there is one.
-const { folder, files, hashes } = $built;
+// Keeps the page for use offline. The page itself puts the build's files in the same cache as it
+// downloads them. They are in a folder named by their hash, so two builds cannot mix. The page and
+// the course file come from the network where there is one.
+const { folder } = $built;
 const PATIENCE_MILLISECONDS = 4000;
 const { scope } = registration;
 const CACHE = `adaptation-studio ${scope} ${folder}`;
 const [PAGE, COURSE] = ["index.html", "course.toml"].map((name) => scope + name);
 
+function nameOf(url) {
+  const [address] = url.split(/[?#]/);
+  return address === scope ? PAGE : address;
+}
+
 async function install() {
-  const page = await fetch(PAGE, { cache: "no-cache" });
+  // Asked for by the address that it came from, the page only has to be confirmed, not sent again.
+  const open = await clients.matchAll({ includeUncontrolled: true });
+  const address = open.find(({ url }) => nameOf(url) === PAGE)?.url ?? PAGE;
+  const page = await fetch(address, { cache: "no-cache" });
   const text = await page.text();
   if (!text.includes(folder)) throw new Error("The site is being replaced.");
   const cache = await caches.open(CACHE);
-  // The hashes keep out a large file whose upload is still under way.
-  const request = (name) => new Request(`${folder}/${name}`, { integrity: hashes[name] });
-  await cache.addAll(files.map(request));
   await cache.put(COURSE, await fetch(COURSE, { cache: "no-cache" }));
   // A new response, since a host may have redirected, and a page cannot be opened with such a one.
   await cache.put(PAGE, new Response(text, { headers: page.headers }));
@@ -49,8 +55,7 @@ addEventListener("install", (event) => event.waitUntil(install()));
 addEventListener("activate", (event) => event.waitUntil(activate()));
 addEventListener("fetch", (event) => {
   const { request } = event;
-  const [address] = request.url.split(/[?#]/);
-  const name = address === scope ? PAGE : address;
+  const name = nameOf(request.url);
   if (request.method !== "GET") return;
   if (name === PAGE || name === COURSE) event.respondWith(networkFirst(request, name));
   else if (name.startsWith(`${scope}app-`)) event.respondWith(cacheFirst(request));

@@ -1,15 +1,43 @@
-// The large files. They are stored compressed, so a host's types and encodings do not matter.
-import { inflateSync } from "./vendor/fflate.js";
+// Fetching the build's files, and keeping them in the browser's cache, so that none comes twice.
+// They are stored compressed, so a host's types and encodings do not matter.
 import build from "./build.js";
+import place from "./place.js";
 
 const STALL_MILLISECONDS = 30_000;
-const address = (name) => new URL(name, import.meta.url);
 
-export class DownloadError extends Error {}
+export const address = (name) => place.folder + name;
 
-/** A file as a stream. It fails where the file is missing, cut short or has stopped coming. */
-async function stream(name, arrived) {
-  const stop = new AbortController();
+/** The copy that an earlier visit kept, if there is one. */
+export async function findKept(name) {
+  try {
+    const response = await caches.match(address(name), { cacheName: place.cache });
+    return response && new Uint8Array(await response.arrayBuffer());
+  } catch {
+    return undefined; // The browser gives this page no cache.
+  }
+}
+
+/** Keeps a file for later visits. Gives the reason if that fails, and otherwise an empty text. */
+export async function keep(name, bytes) {
+  try {
+    const expected = build.packs[name]?.sha256;
+    const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
+    const isIntact = !expected || btoa(String.fromCharCode(...digest)) === expected;
+    if (!isIntact) return `${name} is not the file that was built`;
+    await (await caches.open(place.cache)).put(address(name), new Response(bytes));
+    return "";
+  } catch (error) {
+    const isFull = error.name === "QuotaExceededError";
+    return isFull ? "the browser's storage is full" : "the browser does not let it store files";
+  }
+}
+
+/**
+ * A file from the host. It fails where the file is missing, cut short or has stopped coming.
+ * `arrived` gets each chunk, and all the bytes so far. `stop` can abort it.
+ */
+export async function download(name, arrived, stop = new AbortController()) {
+  const bytes = new Uint8Array(build.packs[name].size);
   let timer;
   let count = 0;
 
@@ -18,88 +46,38 @@ async function stream(name, arrived) {
     timer = setTimeout(() => stop.abort(new Error("it stopped arriving")), STALL_MILLISECONDS);
   }
 
-  watch();
-  // The server is asked whether a stored copy is still right, or a retry would get the same fault.
-  const response = await fetch(address(name), { signal: stop.signal, cache: "no-cache" });
-  if (!response.ok) throw new Error(`the server answered ${response.status}`);
-  const counter = new TransformStream({
-    transform(chunk, controller) {
-      watch();
-      count += chunk.length;
-      arrived(chunk.length);
-      controller.enqueue(chunk);
-    },
-    flush() {
-      clearTimeout(timer);
-      if (count !== build.sizes[name]) throw new Error("it is not the file that was built");
-    },
-  });
-  return response.body.pipeThrough(counter);
-}
-
-async function whole(name, body) {
   try {
-    const reader = (await body).getReader();
-    const bytes = new Uint8Array(build.unpacked[name]);
-    for (let at = 0, part; !(part = await reader.read()).done; at += part.value.length) {
-      bytes.set(part.value, at);
+    watch();
+    // The server is asked whether a stored copy is still right, or a retry would get the same fault.
+    const response = await fetch(address(name), { signal: stop.signal, cache: "no-cache" });
+    if (!response.ok) throw new Error(`the server answered ${response.status}`);
+    const reader = response.body.getReader();
+    for (let part; !(part = await reader.read()).done; watch()) {
+      if ((count += part.value.length) > bytes.length) break;
+      bytes.set(part.value, count - part.value.length);
+      arrived(part.value, bytes.subarray(0, count));
     }
+    if (count !== bytes.length) throw new Error("it is not the file that was built");
     return bytes;
-  } catch (error) {
-    throw new DownloadError(`${name}: ${error.message}`);
+  } finally {
+    clearTimeout(timer);
   }
 }
 
-/** All that the first screen needs, side by side. `report` gets the bytes so far and in all. */
-export function firstDownloads(report) {
-  const names = ["python.bin", "first.bin", "memory.bin"];
-  const total = names.reduce((sum, name) => sum + build.sizes[name], 0);
-  let done = 0;
-  const unzipped = async (name) =>
-    (await stream(name, (count) => report((done += count), total))).pipeThrough(
-      new DecompressionStream("gzip"),
-    );
-  return names.map((name) => whole(name, unzipped(name)));
-}
-
-/**
- * Python's files. Those that the first screen does not read are in rest.bin, which `fetchRest`
- * gets in the background. A read that comes sooner waits for it, since an import cannot yield.
- */
-export function fileSystem(first, failed) {
-  let rest;
-
-  function restNow() {
-    const request = new XMLHttpRequest();
-    request.open("GET", address("rest.bin"), false);
-    request.responseType = "arraybuffer";
-    try {
-      request.send();
-      if (request.response.byteLength !== build.sizes["rest.bin"]) throw new Error();
-      return new Uint8Array(request.response);
-    } catch {
-      failed(new DownloadError("rest.bin: it could not be fetched"));
-    }
-  }
-
-  let latest = {};
-  function read(path) {
-    if (path in build.first) {
-      const [size, start] = build.first[path];
-      return first.subarray(start, start + size);
-    }
-    const [, start, end] = build.rest[path];
-    if (latest.path !== path && (rest ??= restNow())) {
-      latest = { path, bytes: inflateSync(rest.subarray(start, end)) };
-    }
-    return rest && latest.bytes;
-  }
-
-  async function fetchRest() {
-    rest ??= await whole("rest.bin", stream("rest.bin", () => {})).catch(() => rest);
-    return Boolean(rest);
-  }
-
-  const places = Object.entries({ ...build.first, ...build.rest });
-  return { sizes: places.map(([path, [size]]) => [path, size]), read, fetchRest };
+/** Blocks until a file is here. Of one that has `begun` to arrive, it asks only for the remainder. */
+export function downloadNow(name, begun) {
+  const bytes = new Uint8Array(build.packs[name].size);
+  bytes.set(begun);
+  if (begun.length === bytes.length) return bytes;
+  const request = new XMLHttpRequest();
+  request.open("GET", address(name), false);
+  request.responseType = "arraybuffer";
+  if (begun.length) request.setRequestHeader("Range", `bytes=${begun.length}-`);
+  request.send();
+  if (request.status >= 300) throw new Error(`the server answered ${request.status}`);
+  const start = request.status === 206 ? begun.length : 0;
+  const received = new Uint8Array(request.response);
+  if (start + received.length !== bytes.length) throw new Error("it is not the file that was built");
+  bytes.set(received, start);
+  return bytes;
 }

@@ -1,7 +1,7 @@
 // Starting Python from a snapshot of its memory. The build runs this in Node, and the worker in
 // the browser, so both lay memory out alike. It uses private parts of the pinned Pyodide.
-import createModule from "./vendor/pyodide-asm.js";
-import { loadPyodide } from "./vendor/pyodide.js";
+import createModule from "./pyodide-asm.js";
+import { loadPyodide } from "./pyodide.js";
 import { describeLayout, fillSlots, findSlots } from "./table.js";
 
 const LIBRARY = "/lib/python3.14";
@@ -48,6 +48,9 @@ async function link(module, arrange) {
   WebAssembly.instantiate = instantiate;
 }
 
+/** Frees an array's memory now, where the browser can. A worker may not collect it for minutes. */
+export const release = (array) => array.buffer.transfer?.(0);
+
 /** A snapshot is stored as its difference from fresh memory, which the browser has anyway.
  * That also keeps what Pyodide has noted there about this engine. */
 export function differ(snapshot, fresh) {
@@ -78,17 +81,22 @@ export async function startPython({ indexURL, lock, files, snapshot }) {
     await link(module, arrange);
     const heapStart = module.HEAPU32[module._emscripten_get_sbrk_ptr() / 4];
     layout = describeLayout(module, heapStart);
-    fresh = module.HEAPU32.slice(0, heapStart / 4);
-    if (!snapshot) return;
+    const memory = () => module.HEAPU32.subarray(0, heapStart / 4);
+    if (!snapshot) return void (fresh = memory().slice());
     if (layout !== snapshot.layout) {
       throw new Error(`The snapshot has ${snapshot.layout}, and this engine ${layout}.`);
     }
     const bytes = await snapshot.bytes;
-    differ(bytes, fresh);
+    differ(bytes, memory());
     if (bytes.length > module.HEAPU8.length && !module._emscripten_resize_heap(bytes.length)) {
       throw new Error("There is not enough memory.");
     }
-    module.API.restoreSnapshot = module.API.restoreSnapshot.bind(null, bytes);
+    const { restoreSnapshot } = module.API;
+    module.API.restoreSnapshot = () => {
+      const references = restoreSnapshot(bytes);
+      release(bytes);
+      return references;
+    };
   }
 
   const python = loadPyodide({

@@ -1,86 +1,95 @@
-// Starts the worker, and puts the live page in place of the first paint.
+// Starts the workers, and puts the live page in place of the first paint.
+import { keep } from "./downloads.js";
+import { installLibraries } from "./libraries.js";
 import { linkDocument } from "./link.js";
+import { keepForOffline } from "./offline.js";
+import { startUnpacker } from "./packs.js";
 
 const NOTEBOOK_KEY = "adaptation-studio-notebook";
-const { fail, attempt, course, scripts } = window.studio;
+// In the order of downloading. Each is in use while the next one comes.
+const FROM_SNAPSHOT = ["python.bin", "linked.bin", "memory.bin", "studio.bin"];
+const FROM_FILES = ["python.bin", "linked.bin", "imported.bin", "studio.bin"];
+
+const { fail, missing, attempt, course, moduleAddress, scripts } = window.studio;
 const byId = (id) => document.getElementById(id);
 const megabytes = (bytes) => (bytes / 1e6).toFixed(1);
+const crashed = ({ message }) => fail("crashed", message ?? "A worker was not allowed to start.");
 
-function load(src) {
-  return new Promise((resolve) => {
-    const script = Object.assign(document.createElement("script"), { src, async: false });
-    script.onload = resolve;
-    script.onerror = () => fail("missing", src);
-    document.head.append(script);
-  });
+function showProgress(done, total) {
+  byId("meter").value = done / total;
+  byId("doing").textContent =
+    done < total
+      ? `Downloading Python: ${megabytes(done)} of ${megabytes(total)} MB`
+      : "Starting Python…";
 }
 
-/** The service worker keeps a copy, where the browser allows one. The page works without. */
-async function keepForOffline() {
-  const options = { updateViaCache: "none" };
-  const registration = await navigator.serviceWorker.register("service-worker.js", options);
-  if (!registration.installing) await registration.update().catch(() => {});
-  const keeper = registration.installing ?? registration.waiting ?? registration.active;
-  while (keeper.state !== "activated") await new Promise((next) => (keeper.onstatechange = next));
-  document.documentElement.dataset.offline = "ready";
-}
+const unpacker = startUnpacker(moduleAddress("unpacker.js"), showProgress, crashed);
+let libraries;
 
-function start() {
-  const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+/** The snapshot only saves time. If a start from it fails in any way, another goes without it. */
+async function start(packs) {
+  const worker = new Worker(moduleAddress("worker.js"), { type: "module" });
   const send = (kind, text) => worker.postMessage({ kind, text });
-  const libraries = Promise.all(scripts.map(load));
-  let link, persistence;
+  const arrivals = packs.map((pack) => [pack, unpacker.get(pack)]);
+  let link, persistence, isAbandoned;
+
+  function stumble(message) {
+    if (link || packs === FROM_FILES) return crashed({ message });
+    if (isAbandoned) return;
+    isAbandoned = true;
+    worker.terminate();
+    console.warn(`Python starts without its snapshot. ${message}`);
+    start(FROM_FILES).catch(crashed);
+  }
 
   async function show(json) {
     await libraries;
     const linked = linkDocument(json, byId("live"), (patch) => send("patch", patch));
+    // The rest of the download waits until the page responds, so that it takes nothing from that.
+    new MutationObserver((_, observer) => {
+      observer.disconnect();
+      send("shown");
+    }).observe(document.documentElement, { attributeFilter: ["data-studio"] });
     await linked.drawn;
     byId("first-paint").remove();
     byId("live").removeAttribute("class");
     return linked;
   }
 
-  // The rest of the download waits until the page responds, so that it takes nothing from that.
-  new MutationObserver((_, observer) => {
-    observer.disconnect();
-    send("shown");
-  }).observe(document.documentElement, { attributeFilter: ["data-studio"] });
-
   const actions = {
-    progress([done, total]) {
-      byId("meter").value = done / total;
-      byId("doing").textContent =
-        done < total
-          ? `Downloading Python: ${megabytes(done)} of ${megabytes(total)} MB`
-          : "Starting Python…";
-    },
     document(json) {
+      document.documentElement.dataset.start = packs === FROM_SNAPSHOT ? "snapshot" : "files";
       link = show(json);
-      link.catch((error) => fail("crashed", error.message));
+      link.catch(crashed);
     },
     patch: async (text) => (await link).patch(text),
     idle: async () => (await link).idle(),
     notebook: (name) => attempt(() => sessionStorage.setItem(NOTEBOOK_KEY, name)),
     written: () => (persistence ??= navigator.storage?.persist?.().catch(() => false)),
-    complete: () => keepForOffline().catch(() => {}),
-    missing: (detail) => fail("missing", detail),
-    crashed: (detail) => fail("crashed", detail),
+    async complete(problem) {
+      keepForOffline([problem, await keep("scripts.bin", scripts), ...(await unpacker.finish())]);
+    },
+    missing: ([name, reason]) => missing(name, reason),
+    crashed: stumble,
   };
-  worker.onmessage = ({ data }) => actions[data.kind](data.text);
-  worker.onerror = ({ message }) => fail(message ? "crashed" : "missing", message ?? "worker.js");
+  worker.onmessage = ({ data }) => isAbandoned || actions[data.kind](data.text);
+  worker.onerror = ({ message }) => stumble(message);
 
-  course.then(({ bytes, status }) =>
-    worker.postMessage({
-      course: Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""),
-      course_status: status,
-      link: location.search,
-      notebook: attempt(() => sessionStorage.getItem(NOTEBOOK_KEY)) ?? "",
-    }),
-  );
+  const { bytes, status } = await course;
+  const opening = {
+    course: Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""),
+    course_status: status,
+    link: location.search,
+    notebook: attempt(() => sessionStorage.getItem(NOTEBOOK_KEY)) ?? "",
+  };
+  worker.postMessage({ packs, opening });
+  for (const [pack, arrival] of arrivals) {
+    arrival.then(
+      (bytes) => worker.postMessage({ pack, bytes }, [bytes.buffer]),
+      ({ message }) => (pack === "memory.bin" ? stumble(`${pack}: ${message}`) : missing(pack, message)),
+    );
+  }
 }
 
-try {
-  start();
-} catch (error) {
-  fail("crashed", error.message);
-}
+start(FROM_SNAPSHOT).catch(crashed);
+libraries = unpacker.get("page.bin").then(installLibraries, ({ message }) => missing("page.bin", message));

@@ -1,49 +1,61 @@
-// The worker, where the studio's Python runs. Every message is a kind and a text.
+// The worker, where the studio's Python runs. Every message is a kind and a text, except that the
+// first says how to start, and those with a `pack` bring its bytes.
 import build from "./build.js";
-import { DownloadError, fileSystem, firstDownloads } from "./downloads.js";
-import { startPython } from "./runtime.js";
+import { createFileSystem } from "./files.js";
+import place from "./place.js";
+import { release, startPython } from "./runtime.js";
 import { openStorage } from "./storage.js";
 import { startStudio } from "./studio.js";
 
 const post = (kind, text = "") => postMessage({ kind, text });
-const fail = (error) =>
-  post(error instanceof DownloadError ? "missing" : "crashed", String(error?.message ?? error));
+const fail = (error) => post("crashed", String(error?.message ?? error));
 addEventListener("unhandledrejection", (event) => fail(event.reason));
 
-const [interpreter, first, bytes] = firstDownloads((...counts) => post("progress", counts));
-const files = first.then((bytes) => fileSystem(bytes, fail));
-const opening = new Promise((resolve) => (onmessage = ({ data }) => resolve(data)));
 let call;
 const storage = openStorage({
   written: () => post("written"),
   changedElsewhere: () => call?.("refresh"),
 });
 
-// Pyodide fetches these two by name, and gives no other way to hand them over.
-const handed = {
-  "pyodide.asm.wasm": async () =>
-    new Response(await interpreter, { headers: { "Content-Type": "application/wasm" } }),
-  "python_stdlib.zip": async () => new Response(),
-};
-const realFetch = fetch;
-self.fetch = (url, options) => handed[String(url).split("/").pop()]?.() ?? realFetch(url, options);
-
-// It also reports a refusal to compile as a warning only, and would then wait for ever.
-const instantiate = WebAssembly.instantiateStreaming;
-WebAssembly.instantiateStreaming = (...given) => {
-  const instance = instantiate(...given);
-  instance.catch(fail);
-  return instance;
-};
-
-async function start() {
-  const indexURL = new URL(".", import.meta.url).href;
-  const snapshot = { ...build.fit, bytes };
-  const { python } = await startPython({ indexURL, lock: build.lock, files, snapshot });
-  const [given, kept, { fetchRest }] = await Promise.all([opening, storage, files]);
-  call = startStudio(python, { ...given, ...kept, post, folder: indexURL });
-  onmessage = ({ data: { kind, text } }) =>
-    kind === "shown" ? fetchRest().then((isHere) => isHere && post("complete")) : call(kind, text);
+/** Pyodide fetches two files by name, and gives no other way to hand them over. */
+function handOver(interpreter) {
+  const realFetch = fetch;
+  const isHanded = (url) => /\/(pyodide\.asm\.wasm|python_stdlib\.zip)$/.test(url);
+  self.fetch = async (url, options) => (isHanded(url) ? new Response() : realFetch(url, options));
+  // It also reports a refusal to compile as a warning only, and would then wait for ever.
+  const { instantiate } = WebAssembly;
+  WebAssembly.instantiateStreaming = async (_, imports) => {
+    const bytes = await interpreter;
+    const instance = instantiate(bytes, imports);
+    instance.then(() => release(bytes), fail);
+    return instance;
+  };
 }
 
-start().catch(fail);
+async function start({ packs, opening }) {
+  const deliver = {};
+  const expect = (name) => [name, new Promise((resolve) => (deliver[name] = resolve))];
+  const awaited = Object.fromEntries(packs.map(expect));
+  onmessage = ({ data }) => deliver[data.pack](data.bytes);
+
+  const { "python.bin": interpreter, "memory.bin": memory, ...ofFiles } = awaited;
+  const missing = (name, error) => post("missing", [name, error.message]);
+  handOver(interpreter);
+  const files = await createFileSystem(Object.keys(ofFiles), missing);
+  const add = async (name) => files.add(name, await awaited[name]);
+  // With no snapshot the libraries are imported here, and those read files of rest.bin too.
+  const basics = memory ? [add("linked.bin")] : [...Object.keys(ofFiles).map(add), files.fetchRest()];
+  const { python } = await startPython({
+    indexURL: place.folder,
+    lock: build.lock,
+    files: Promise.all(basics).then(() => files),
+    snapshot: memory && { ...build.fit, bytes: memory },
+  });
+  if (!memory) python.runPython(build.warmUp);
+  const [kept] = await Promise.all([storage, add("studio.bin")]);
+  call = startStudio(python, { ...opening, ...kept, post, folder: place.folder });
+  onmessage = async ({ data: { kind, text } }) =>
+    kind === "shown" ? post("complete", await files.fetchRest()) : call(kind, text);
+}
+
+onmessage = ({ data }) => start(data).catch(fail);

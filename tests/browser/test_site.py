@@ -76,16 +76,15 @@ def test_every_tab_works_offline_after_one_visit(static_host, new_tab, tmp_path)
     assert Workspace().replay(studio.download("Download bundle of the study", tmp_path)).matches
 
 
-def test_a_tab_opens_before_the_background_download_has_come(static_host, new_tab):
+def test_an_export_works_after_the_background_download_has_failed(static_host, new_tab, tmp_path):
     server = static_host()
     server.missing.add("rest.bin")
     studio = new_tab(server.address).visit()
     studio.click("Open linear-far")
     studio.sees("Error on linear-far")
-    assert any(path.endswith("rest.bin") for path in server.requests)
+    studio.sees("could not be saved for use offline: rest.bin did not load")
     server.missing.clear()
-    studio.tab("Drift")
-    studio.sees("JTL against restarting")
+    assert Workspace().replay(studio.download("Download bundle", tmp_path)).matches
 
 
 def test_the_first_paint_has_the_live_plots_and_the_progress(static_host, new_tab):

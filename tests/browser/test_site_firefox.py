@@ -73,6 +73,7 @@ def test_open_reload_offline_and_export_in_firefox(static_host, firefox, tmp_pat
     click("Open linear-far")
     find("Error on linear-far")
     eventually(lambda: firefox.execute_script("return document.documentElement.dataset.offline"))
+    assert firefox.execute_script("return document.documentElement.dataset.start") == "snapshot"
     server.stop()
     firefox.navigate(server.address)  # Its `refresh` is a forced one, past the service worker.
     find("3 sealed · 1 opened")

@@ -29,9 +29,7 @@ def test_opened_as_a_file_it_says_how_to_serve_it(built_site, new_tab):
     expect(studio.page.get_by_role("progressbar")).to_have_count(0)
 
 
-@pytest.mark.parametrize(
-    "name", ["shell.js", "worker.js", "pyodide-asm.js", "bokeh.js", "python.bin", "first.bin"]
-)
+@pytest.mark.parametrize("name", ["scripts.bin", "python.bin", "page.bin"])
 def test_a_missing_file_gets_a_message(name, static_host, new_tab):
     server = static_host()
     server.missing.add(f"/{name}")
@@ -45,15 +43,15 @@ def test_a_missing_file_gets_a_message(name, static_host, new_tab):
 
 def test_a_file_that_is_cut_short_is_named_and_a_retry_works(static_host, new_tab):
     server = static_host()
-    (memory,) = server.folder.glob("*/memory.bin")
-    whole = memory.read_bytes()
-    memory.write_bytes(whole[:1_000_000])
-    os.utime(memory, (1e9, 1e9))
+    (pack,) = server.folder.glob("*/python.bin")
+    whole = pack.read_bytes()
+    pack.write_bytes(whole[:1_000_000])
+    os.utime(pack, (1e9, 1e9))
     server.extra_headers["Cache-Control"] = "max-age=3600"
     studio = new_tab(server.address)
     studio.page.goto(server.address)
-    failure(studio).to_contain_text("memory.bin")
-    memory.write_bytes(whole)
+    failure(studio).to_contain_text("python.bin")
+    pack.write_bytes(whole)
     studio.click("Try again")
     studio.ready().sees("Error on train-3")
     studio.errors.clear()

@@ -29,6 +29,7 @@ def test_open_reload_offline_and_export_in_webkit(static_host, webkit, tmp_path)
     webkit.driver.get(server.address)
     webkit.click("Open linear-far")
     webkit.find("Error on linear-far")
+    assert webkit.value("document.documentElement.dataset.start") == "snapshot"
     assert webkit.value("document.documentElement.dataset.offline") == "ready"
     server.stop()
     webkit.driver.get(server.address)

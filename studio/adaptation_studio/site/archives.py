@@ -4,13 +4,9 @@ import gzip
 import io
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Mapping
 
 from adaptation_studio.site.tools import Files
-
-Places = dict[str, tuple[int, int, int]]
-"""Each file's size, and where it starts and ends in a pack, by its absolute path in Python."""
 
 
 def unzip(content: bytes) -> Files:
@@ -39,13 +35,3 @@ def zipped(files: Mapping[str, bytes], method: int = zipfile.ZIP_DEFLATED) -> by
 def gzipped(content: bytes) -> bytes:
     """The same bytes for the same content, whenever it is made."""
     return gzip.compress(content, compresslevel=8, mtime=0)
-
-
-def pack(files: Mapping[str, bytes], deflate: bool = False) -> tuple[bytes, Places]:
-    """The files end to end. Where each is deflated alone, it can be read without the others."""
-    parts, places, start = [], {}, 0
-    for name, content in sorted(files.items()):
-        parts.append(zlib.compress(content, wbits=-zlib.MAX_WBITS) if deflate else content)
-        places[f"/{name}"] = len(content), start, start + len(parts[-1])
-        start += len(parts[-1])
-    return b"".join(parts), places

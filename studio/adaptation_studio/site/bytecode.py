@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from adaptation_studio.site import shorten
 from adaptation_studio.site.archives import unzip, zipped
 from adaptation_studio.site.tools import (
     BuildError,
@@ -18,7 +19,9 @@ from adaptation_studio.site.tools import (
     cache_folder,
     fingerprint,
     module,
+    read_tree,
     run,
+    write_tree,
 )
 
 VERSION = "3.14"
@@ -56,6 +59,17 @@ def compiled(files: Files, compiler: Path | None, keep_docstrings: bool) -> File
         env = {"PYTHONOPTIMIZE": "0" if keep_docstrings else "2", "SOURCE_DATE_EPOCH": "315532800"}
         run([compiler, "py-compile", "--silent", "--compression-level", "0", archive], env=env)
         return unzip(archive.read_bytes())
+
+
+def shortened(files: Files, compiler: Path | None) -> Files:
+    """The files with no comments or docstrings in the sources, or with no compiler as they are."""
+    if compiler is None:
+        return files
+    sources = {path: content for path, content in files.items() if path.endswith(".py")}
+    with tempfile.TemporaryDirectory() as scratch:
+        write_tree(Path(scratch), sources)
+        run([compiler.with_stem("python"), "-I", shorten.__file__, scratch])
+        return files | read_tree(Path(scratch))
 
 
 def _pythons(say: Say) -> Iterator[str | Path]:

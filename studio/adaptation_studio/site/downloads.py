@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adaptation_core.base.files import write_whole
-from adaptation_studio.site.tools import BuildError, Say, cache_folder, module, run
+from adaptation_studio.site.archives import untar, unzip
+from adaptation_studio.site.tools import BuildError, Files, Say, cache_folder, module, run
 
 # MarkupSafe and PyYAML have no pure wheel. Theirs for Linux run with the compiled part left out.
 _TARGET = (
@@ -29,6 +30,10 @@ class Pin(NamedTuple):
     def path(self) -> Path:
         """Its place in the cache."""
         return cache_folder() / f"{self.name}-{self.version}-{self.sha256[:12]}.download"
+
+    def unpack(self) -> Files:
+        """Its files, once it has been fetched."""
+        return (untar if self.kind == "npm" else unzip)(self.path.read_bytes())
 
     def matches(self, path: Path) -> bool:
         """Whether a file is this one."""

@@ -1,10 +1,11 @@
 """index.html, which shows the first screen's real plots before Python has started."""
 
 import json
-from collections.abc import Sequence
 from html import escape
+from importlib import resources
 from pathlib import Path
 from string import Template
+from urllib.parse import quote
 
 from adaptation_core.base.steps import finish
 from adaptation_core.charts.chart import Chart
@@ -21,6 +22,7 @@ from adaptation_studio.course import Course, read_course
 from adaptation_studio.links import TABS
 
 _PLOT_WIDTH = 376
+_ASSETS = resources.files("adaptation_studio") / "assets"
 
 
 def first_charts(course: Course) -> list[Chart]:
@@ -40,14 +42,11 @@ def first_charts(course: Course) -> list[Chart]:
     ]
 
 
-def index_page(
-    static: Path, course_file: bytes, stylesheet: str, folder: str, scripts: Sequence[str]
-) -> bytes:
+def index_page(static: Path, course_file: bytes, folder: str) -> bytes:
     """The page. It needs no other file to draw itself or to say what went wrong."""
     course, standard = read_course(course_file), Course()
     built = {
         "folder": folder,
-        "scripts": [f"{folder}/{name}" for name in scripts],
         "course": course_file.decode("utf-8-sig", "replace"),
         "standard": {"title": standard.title, "introduction": standard.introduction},
         "has_own_tasks": course.tasks != LESSON,
@@ -57,13 +56,14 @@ def index_page(
         f'<figcaption class="summary">{escape(chart.summary)}</figcaption></figure>'
         for chart in (first_charts(course) if "adapt" in course.tabs else [])
     )
+    stylesheet = (_ASSETS / "studio.css").read_text(encoding="utf-8")
     page = Template((static / "index.html").read_text(encoding="utf-8"))
     return page.substitute(
         title=escape(course.title),
         introduction=escape(course.introduction),
         tabs="".join(f"<span>{TABS[tab]}</span>" for tab in course.tabs),
         plots="".join(plots),
-        folder=folder,
+        icon=f"data:image/svg+xml,{quote((_ASSETS / 'icon.svg').read_bytes())}",
         style=stylesheet + (static / "first-paint.css").read_text(encoding="utf-8"),
         built=json.dumps(built).replace("<", "\\u003c"),
         boot=(static / "boot.js").read_text(encoding="utf-8"),

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import zipfile
-import zlib
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -19,7 +18,6 @@ from adaptation_core.base.errors import InputError
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_studio.course import Course, read_course
 from adaptation_studio.site import bytecode, command, downloads, tools
-from adaptation_studio.site.archives import pack
 from adaptation_studio.site.first_paint import first_charts, index_page
 from adaptation_studio.site.lazy import lazy_panel
 from adaptation_studio.site.preview import preview_server
@@ -127,13 +125,6 @@ def test_a_step_that_fails_leaves_nothing_in_the_cache(cache):
     assert list(cache.iterdir()) == []
 
 
-def test_each_packed_file_can_be_read_alone():
-    files = {"b/two": b"2" * 500, "a": b"", "c": bytes(range(256))}
-    content, places = pack(files, deflate=True)
-    read = {path[1:]: zlib.decompress(content[a:b], -15) for path, (_, a, b) in places.items()}
-    assert read == files
-
-
 def test_the_default_course_is_the_standard_one_and_its_examples_are_valid():
     text = (STATIC / "course.toml").read_text(encoding="utf-8")
     assert read_course(text.encode()).tasks == LESSON
@@ -145,7 +136,7 @@ def test_the_first_paint_shows_training_tasks_only_and_escapes_the_course():
     assert all("train-3" in chart.title for chart in first_charts(Course())[:2])
     course = b"""title = "</script><b>$x"
     tasks = [{name = "<i>", split = "train", slope = 7}, {name = "secret", slope = 9}]"""
-    page = index_page(STATIC, course, "", "app-0", []).decode()
+    page = index_page(STATIC, course, "app-0").decode()
     assert "Error on &lt;i&gt;" in page
     assert "on secret" not in page
     assert not re.search(r"<b>\$x|<i>", page)

@@ -1,0 +1,44 @@
+// Bokeh's and Panel's scripts and the stylesheets, which all come in page.bin.
+import { listPack } from "./packs.js";
+import place from "./place.js";
+
+function run(path, text) {
+  const source = new Blob([text, `\n//# sourceURL=${path}`], { type: "text/javascript" });
+  const src = URL.createObjectURL(source);
+  const script = Object.assign(document.createElement("script"), { src, async: false });
+  document.head.append(script);
+  return new Promise((resolve, reject) => {
+    script.onload = resolve;
+    script.onerror = () => reject(new Error(`${path} was not allowed to run.`));
+  }).finally(() => URL.revokeObjectURL(src));
+}
+
+/** Bokeh would give each component a <link> to each stylesheet. Here they share one parsed copy. */
+function shareStylesheets(texts) {
+  const { prototype } = Bokeh.require("models/dom/stylesheets").ImportedStyleSheet;
+  const asLink = prototype.underlying;
+  const sheets = new Map();
+  prototype.underlying = function () {
+    const path = this.url.replace(place.folder, "").split("?")[0];
+    if (!texts.has(path)) return asLink.call(this);
+    if (!sheets.has(path)) sheets.set(path, new CSSStyleSheet()).get(path).replaceSync(texts.get(path));
+    const sheet = sheets.get(path);
+    const others = (root) => root.adoptedStyleSheets.filter((one) => one !== sheet);
+    let home;
+    return {
+      install: (root) => ((home = root).adoptedStyleSheets = [...others(root), sheet]),
+      uninstall: () => (home.adoptedStyleSheets = others(home)),
+    };
+  };
+}
+
+/** Runs the pack's scripts in their order, and makes its stylesheets known to Bokeh. */
+export async function installLibraries(bytes) {
+  const decoder = new TextDecoder();
+  const files = [...listPack("page.bin")].map(([path, { start, size }]) => [
+    path,
+    decoder.decode(bytes.subarray(start, start + size)),
+  ]);
+  await Promise.all(files.filter(([path]) => path.endsWith(".js")).map((file) => run(...file)));
+  shareStylesheets(new Map(files.filter(([path]) => path.endsWith(".css"))));
+}

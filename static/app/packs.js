@@ -1,0 +1,53 @@
+// The page's side of unpacker.js, and where each file lies in a pack.
+import build from "./build.js";
+
+/** A pack's files as [path, place]. A place has the file's `block`, and its `start` and `size` there. */
+export function* listPack(name) {
+  let offset = 0;
+  for (const { size: packed, unpacked, files } of build.packs[name].blocks) {
+    const block = { pack: name, offset, packed, unpacked };
+    let start = 0;
+    for (const [path, size] of files) {
+      yield [path, { block, start, size }];
+      start += size;
+    }
+    offset += packed;
+  }
+}
+
+/** `report` gets the bytes so far and in all, of the packs that have been asked for. */
+export function startUnpacker(script, report, crashed) {
+  const worker = new Worker(script, { type: "module" });
+  const counts = {};
+  const sum = (numbers) => numbers.reduce((total, one) => total + one, 0);
+  worker.onerror = crashed;
+  worker.onmessage = ({ data: { name, count } }) => {
+    counts[name] = count;
+    report(sum(Object.values(counts)), sum(Object.keys(counts).map((one) => build.packs[one].size)));
+  };
+
+  function ask(name) {
+    const { port1, port2 } = new MessageChannel();
+    worker.postMessage({ name, reply: port2 }, [port2]);
+    return new Promise((resolve, reject) => {
+      port1.onmessage = ({ data: { value, error } }) => {
+        port1.close();
+        if (value) resolve(value);
+        else reject(new Error(error));
+      };
+    });
+  }
+
+  return {
+    /** Promises a pack's bytes, decompressed. */
+    get(name) {
+      counts[name] ??= 0;
+      return ask(name).catch((error) => {
+        delete counts[name];
+        throw error;
+      });
+    },
+    /** Frees the worker's memory. Promises, for each download, why it could not be kept, or "". */
+    finish: () => ask(null).finally(() => worker.terminate()),
+  };
+}
