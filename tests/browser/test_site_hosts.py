@@ -26,6 +26,14 @@ def test_the_folder_suits_upload_forms_and_ignore_files(built_site):
     assert [path for path in paths if dropped.fullmatch(path.name)] == []
 
 
+def test_the_licences_cover_what_is_compiled_and_bundled_in(built_site):
+    text = (built_site / "licences.txt").read_text(encoding="utf-8")
+    titles = re.findall(r"(?m)^={79}\n(.+) \(in (\S+)\)$", text)
+    compiled = ("CPython", "Emscripten", "musl", "libffi", "zstd", "expat", "mpdecimal")
+    expected = {(name, "pyodide") for name in compiled} | {("proj4", "bokeh"), ("htm", "panel")}
+    assert expected <= set(titles)
+
+
 def test_a_snapshot_that_does_not_fit_the_engine_is_left_out(static_host, new_tab, tmp_path):
     server = static_host()
     # This moves NumPy's functions to other slots, as an engine with one more quirk would.
