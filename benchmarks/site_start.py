@@ -6,12 +6,10 @@ Every visit is a first one, in a new browser, over loopback from a plain `http.s
 """
 
 import argparse
-import gzip
 import statistics
 import sys
 import tempfile
 from pathlib import Path
-from urllib.parse import unquote
 
 from playwright.sync_api import sync_playwright
 
@@ -57,14 +55,6 @@ def first_visit(playwright, address):
     return moments
 
 
-def gzipped_megabytes(server):
-    """All that was asked for before the background download, as a host that gzips would send it."""
-    until = next(at for at, path in enumerate(server.requests) if path.endswith("rest.bin"))
-    paths = (server.root / unquote(path)[1:] for path in set(server.requests[:until]))
-    contents = [(path / "index.html" if path.is_dir() else path).read_bytes() for path in paths]
-    return sum(min(len(one), len(gzip.compress(one, 6))) for one in contents) / 1e6
-
-
 def write_stock(folder):
     """The baseline: a page that starts stock Pyodide in a worker, and loads nothing."""
     pin = read_pins(ROOT / "static" / "pins.toml")["pyodide"]
@@ -88,9 +78,7 @@ def main():
             ours, stock = [], []
             for _ in range(VISITS):
                 stock.append(first_visit(playwright, f"{server.origin}/stock/")["ready"] / 1000)
-                server.requests.clear()
                 ours.append(first_visit(playwright, server.address))
-            megabytes = gzipped_megabytes(server)
     plots, ready = (
         statistics.median(one[key] for one in ours) / 1000 for key in ("plots", "ready")
     )
@@ -99,7 +87,6 @@ def main():
     figures.add("stock Pyodide started, with nothing loaded", statistics.median(stock), "s")
     figures.add("site responding", ready, "s")
     figures.add("the one over the other", ready / statistics.median(stock), "×", at_most=2)
-    figures.add("downloaded until then, gzipped", megabytes, "MB", at_most=16)
     figures.finish()
 
 

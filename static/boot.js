@@ -34,37 +34,24 @@
     return new Promise(() => {});
   }
 
-  /** The first paint shows the course as it was built, and must not pass for an edited one. */
-  function fitFirstPaint(text) {
-    const phrase = /^(title|introduction)\s*=\s*(?:"""\n?([^]*?)"""|"([^\n]*?)")[ \t]*(#.*)?$/gm;
-    const parts = (source) => {
-      const [, top, tables] = source.replace(/\r\n?/g, "\n").match(/^([^]*?)(\n\s*\[[^]*)?$/);
-      const found = [...top.matchAll(phrase)].map(([, key, long, short]) => [key, long ?? short]);
-      const rest = (top.replace(phrase, "") + (tables ?? "")).replace(/^\s*#.*/gm, "");
-      return { ...Object.fromEntries(found), rest: rest.replace(/\s+/g, " ").trim() };
-    };
-    const [now, then] = [parts(text), parts(built.course)];
-    const isEdited = now.rest !== then.rest;
-    for (const key of ["title", "introduction"]) {
-      const isUnread = isEdited && now[key] === undefined && now.rest.includes(key);
-      if (isUnread || now[key]?.includes("\\")) byId(key).textContent = "";
-      else if (now[key] !== then[key]) byId(key).textContent = now[key] ?? built.standard[key];
-    }
-    document.title = byId("title").textContent || built.standard.title;
-    const isLinked = [...new URLSearchParams(location.search).keys()].length > 0;
-    byId("example").hidden = !(isEdited || isLinked);
-    byId("tabs").classList.toggle("unsure", isEdited || isLinked);
-    // An edit may have made one of the course's own training tasks a held-out one.
-    if (isEdited && built.has_own_tasks) for (const id of ["plots", "example"]) byId(id).remove();
-    byId("first-paint").classList.remove("unchecked");
-  }
+  const gunzip = (bytes) =>
+    new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 
   async function fetchCourse() {
     const response = await fetch("course.toml", { cache: "no-cache" });
     const bytes = new Uint8Array(response.ok ? await response.arrayBuffer() : 0);
     if (response.status >= 500) throw new Error(`the server answered ${response.status}`);
-    fitFirstPaint(new TextDecoder().decode(bytes));
     return { bytes, status: response.status };
+  }
+
+  /** Promises the player of the frames, or null where they would not be true. */
+  async function showFirstPaint({ bytes }) {
+    const doFramesFit = await fitFirstPaint(built, new TextDecoder().decode(bytes));
+    const packed = Uint8Array.from(atob(built.frames), (letter) => letter.charCodeAt(0));
+    const player = doFramesFit ? startPlayer(await gunzip(packed)) : null;
+    byId("first-paint").classList.toggle("frameless", !player);
+    byId("first-paint").classList.remove("unchecked");
+    return player;
   }
 
   /** The scripts come as one file. Read, and not imported, it may come through any redirect. */
@@ -72,8 +59,7 @@
     const response = await fetch(`${built.folder}/scripts.bin`, { cache: "no-cache" });
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
     const scripts = await response.arrayBuffer();
-    const text = new Response(scripts).body.pipeThrough(new DecompressionStream("gzip"));
-    const sources = await new Response(text).json().catch(() => {
+    const sources = await gunzip(scripts).catch(() => {
       throw new Error("it is not the file that was built");
     });
     return { scripts, sources };
@@ -93,7 +79,7 @@
       delete sources[name];
       return (addresses[name] = URL.createObjectURL(new Blob(parts, { type: "text/javascript" })));
     }
-    window.studio = { fail, missing, attempt, course, moduleAddress, scripts };
+    window.studio = { fail, missing, attempt, course, player, moduleAddress, scripts };
     return import(moduleAddress("shell.js"));
   }
 
@@ -105,6 +91,7 @@
   if (!self.WebAssembly || !self.DecompressionStream) return fail("browser");
 
   const course = fetchCourse().catch((error) => missing("course.toml", error.message));
+  const player = course.then(showFirstPaint);
   fetchScripts()
     .catch((error) => missing("scripts.bin", error.message))
     .then(runScripts)

@@ -70,7 +70,8 @@ export function downloadNow(name, begun) {
   bytes.set(begun);
   if (begun.length === bytes.length) return bytes;
   const request = new XMLHttpRequest();
-  request.open("GET", address(name), false);
+  // Under the same address, Chromium's cache would hold this back for the request that it replaces.
+  request.open("GET", `${address(name)}?now`, false);
   request.responseType = "arraybuffer";
   if (begun.length) request.setRequestHeader("Range", `bytes=${begun.length}-`);
   request.send();

@@ -1,5 +1,6 @@
 // Starts the workers, and puts the live page in place of the first paint.
 import { keep } from "./downloads.js";
+import { handOver } from "./handover.js";
 import { installLibraries } from "./libraries.js";
 import { linkDocument } from "./link.js";
 import { keepForOffline } from "./offline.js";
@@ -10,7 +11,7 @@ const NOTEBOOK_KEY = "adaptation-studio-notebook";
 const FROM_SNAPSHOT = ["python.bin", "linked.bin", "memory.bin", "studio.bin"];
 const FROM_FILES = ["python.bin", "linked.bin", "imported.bin", "studio.bin"];
 
-const { fail, missing, attempt, course, moduleAddress, scripts } = window.studio;
+const { fail, missing, attempt, course, player, moduleAddress, scripts } = window.studio;
 const byId = (id) => document.getElementById(id);
 const megabytes = (bytes) => (bytes / 1e6).toFixed(1);
 const crashed = ({ message }) => fail("crashed", message ?? "A worker was not allowed to start.");
@@ -31,7 +32,7 @@ async function start(packs) {
   const worker = new Worker(moduleAddress("worker.js"), { type: "module" });
   const send = (kind, text) => worker.postMessage({ kind, text });
   const arrivals = packs.map((pack) => [pack, unpacker.get(pack)]);
-  let link, persistence, isAbandoned;
+  let link, persistence, isAbandoned, visited;
 
   function stumble(message) {
     if (link || packs === FROM_FILES) return crashed({ message });
@@ -51,19 +52,23 @@ async function start(packs) {
       send("shown");
     }).observe(document.documentElement, { attributeFilter: ["data-studio"] });
     await linked.drawn;
-    byId("first-paint").remove();
-    byId("live").removeAttribute("class");
     return linked;
+  }
+
+  function visit(query) {
+    send("visit", query);
+    return new Promise((resolve) => (visited = resolve));
   }
 
   const actions = {
     document(json) {
       document.documentElement.dataset.start = packs === FROM_SNAPSHOT ? "snapshot" : "files";
       link = show(json);
-      link.catch(crashed);
+      link.then(async () => handOver(await player, opening.link, visit)).catch(crashed);
     },
     patch: async (text) => (await link).patch(text),
     idle: async () => (await link).idle(),
+    visited: () => link.then(() => setTimeout(visited)), // Its patch is applied first.
     notebook: (name) => attempt(() => sessionStorage.setItem(NOTEBOOK_KEY, name)),
     written: () => (persistence ??= navigator.storage?.persist?.().catch(() => false)),
     async complete(problem) {
@@ -75,7 +80,8 @@ async function start(packs) {
   worker.onmessage = ({ data }) => isAbandoned || actions[data.kind](data.text);
   worker.onerror = ({ message }) => stumble(message);
 
-  const { bytes, status } = await course;
+  // The first paint looks for an earlier visit's notebook, before this visit can make one.
+  const [{ bytes, status }] = await Promise.all([course, player]);
   const opening = {
     course: Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""),
     course_status: status,

@@ -12,13 +12,9 @@ const fail = (error) => post("crashed", String(error?.message ?? error));
 addEventListener("unhandledrejection", (event) => fail(event.reason));
 
 let call;
-const storage = openStorage({
-  written: () => post("written"),
-  changedElsewhere: () => call?.("refresh"),
-});
 
 /** Pyodide fetches two files by name, and gives no other way to hand them over. */
-function handOver(interpreter) {
+function supplyInterpreter(interpreter) {
   const realFetch = fetch;
   const isHanded = (url) => /\/(pyodide\.asm\.wasm|python_stdlib\.zip)$/.test(url);
   self.fetch = async (url, options) => (isHanded(url) ? new Response() : realFetch(url, options));
@@ -33,6 +29,10 @@ function handOver(interpreter) {
 }
 
 async function start({ packs, opening }) {
+  const storage = openStorage({
+    written: () => post("written"),
+    changedElsewhere: () => call?.("refresh"),
+  });
   const deliver = {};
   const expect = (name) => [name, new Promise((resolve) => (deliver[name] = resolve))];
   const awaited = Object.fromEntries(packs.map(expect));
@@ -40,7 +40,7 @@ async function start({ packs, opening }) {
 
   const { "python.bin": interpreter, "memory.bin": memory, ...ofFiles } = awaited;
   const missing = (name, error) => post("missing", [name, error.message]);
-  handOver(interpreter);
+  supplyInterpreter(interpreter);
   const files = await createFileSystem(Object.keys(ofFiles), missing);
   const add = async (name) => files.add(name, await awaited[name]);
   // With no snapshot the libraries are imported here, and those read files of rest.bin too.

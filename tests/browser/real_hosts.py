@@ -91,10 +91,15 @@ class Pages(Handler):
             headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
             return 206, body[start:], headers
         if path.suffix != ".bin":
-            return 200, gzipped(body), headers | {"Content-Encoding": "gzip"}
-        return 200, body, headers
+            headers["Content-Encoding"] = "gzip"
+        return 200, self.encoded(path), headers
+
+    @staticmethod
+    def encoded(path):
+        """A whole file, as it is sent."""
+        return path.read_bytes() if path.suffix == ".bin" else _gzipped(path.read_bytes())
 
 
 @functools.cache
-def gzipped(content):
+def _gzipped(content):
     return gzip.compress(content, 6)

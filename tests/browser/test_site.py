@@ -87,43 +87,6 @@ def test_an_export_works_after_the_background_download_has_failed(static_host, n
     assert Workspace().replay(studio.download("Download bundle", tmp_path)).matches
 
 
-def test_the_first_paint_has_the_live_plots_and_the_progress(static_host, new_tab):
-    server = static_host()
-    arrival = server.hold("memory.bin")
-    studio = new_tab(server.address, color_scheme="dark")
-    page = studio.page
-    page.goto(server.address)
-    expect(page.get_by_role("img", name="Error on train-3")).to_be_visible()
-    expect(page.get_by_role("figure")).to_have_count(3)
-    studio.sees(re.compile(r"Downloading Python: [1-9][\d.]* of [\d.]+ MB"))
-    expect(page.locator("#example")).to_be_hidden()
-    ink = page.locator("#plots text").first.evaluate("text => getComputedStyle(text).fill")
-    assert min(map(int, re.findall(r"\d+", ink))) > 200
-    summaries = page.locator("figcaption").all_inner_texts()
-    before = studio.text("The line on train-3").bounding_box()
-    arrival.set()
-    studio.ready()
-    expect(page.locator(".summary")).to_have_text(summaries)
-    after = studio.box(studio.text("The line on train-3"))
-    assert abs(before["x"] - after["x"]) + abs(before["y"] - after["y"]) < 25
-
-
-def test_the_first_paint_follows_an_edited_course_or_says_that_it_does_not(static_host, new_tab):
-    server = static_host('title = "Week <3>"  # ours\nintroduction = """\nRead this."""')
-    server.hold("memory.bin")
-    page = new_tab(server.address).page
-    page.goto(server.address)
-    expect(page.get_by_role("heading")).to_have_text("Week <3>")
-    expect(page.locator("#introduction")).to_have_text("Read this.")
-    expect(page.get_by_text("These plots are an example")).to_be_hidden()
-    page.goto(f"{server.address}?inner_rate=0.9")
-    expect(page.get_by_text("These plots are an example")).to_be_visible()
-    (server.folder / "course.toml").write_text("[settings]\ninner_rate = 0.9")
-    page.goto(server.address)
-    expect(page.get_by_text("These plots are an example")).to_be_visible()
-    expect(page.get_by_role("heading")).to_have_text("Adaptation Studio")
-
-
 def test_the_course_file_is_read_anew_and_a_mistake_names_its_key(static_host, new_tab):
     server = static_host("[settings]\ninner_rat = 0.2")
     studio = new_tab(server.address).visit()

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from adaptation_core import Workspace
 from browser.hosting import ROOT, Server, saved_for_offline
-from browser.real_hosts import Line, Pages, Redirecting, behave_as, gzipped
+from browser.real_hosts import Line, Pages, Redirecting, behave_as
 
 
 def test_the_folder_suits_upload_forms_and_ignore_files(built_site):
@@ -130,14 +130,6 @@ def test_the_recipe_for_github_pages_sends_no_file_twice(built_site, new_tab, cl
     expect(studio.button("Use this split")).to_be_visible()
     saved_for_offline(studio).sees("This page is saved for use offline")
 
-    files = {
-        path.name: path.read_bytes()
-        for path in pages.rglob("*")
-        if ".git" not in path.parts and path.is_file()
-    }
-    sizes = {
-        name: len(data if name.endswith(".bin") else gzipped(data)) for name, data in files.items()
-    }
-    asked = {name for _, name, _ in line.sent}
-    assert {name: line.total(name) for name in asked} == {name: sizes[name] for name in asked}
+    asked = {name: line.total(name) for _, name, _ in line.sent}
+    assert asked == {name: len(Pages.encoded(next(pages.rglob(name)))) for name in asked}
     assert "imported.bin" not in asked

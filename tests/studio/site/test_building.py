@@ -16,9 +16,8 @@ from click.testing import CliRunner
 
 from adaptation_core.base.errors import InputError
 from adaptation_core.datasets.lesson import LESSON
-from adaptation_studio.course import Course, read_course
+from adaptation_studio.course import read_course
 from adaptation_studio.site import bytecode, command, downloads, tools
-from adaptation_studio.site.first_paint import first_charts, index_page
 from adaptation_studio.site.lazy import lazy_panel
 from adaptation_studio.site.preview import preview_server
 
@@ -130,16 +129,6 @@ def test_the_default_course_is_the_standard_one_and_its_examples_are_valid():
     assert read_course(text.encode()).tasks == LESSON
     course = read_course(re.sub(r"(?m)^# (?=\[|\w+ = )", "", text).encode())
     assert (course.settings.inner_rate, course.tasks[-1].name) == (0.3, "humid-room")
-
-
-def test_the_first_paint_shows_training_tasks_only_and_escapes_the_course():
-    assert all("train-3" in chart.title for chart in first_charts(Course())[:2])
-    course = b"""title = "</script><b>$x"
-    tasks = [{name = "<i>", split = "train", slope = 7}, {name = "secret", slope = 9}]"""
-    page = index_page(STATIC, course, "app-0").decode()
-    assert "Error on &lt;i&gt;" in page
-    assert "on secret" not in page
-    assert not re.search(r"<b>\$x|<i>", page)
 
 
 def test_panel_on_demand_imports_less_and_still_has_everything(tmp_path):

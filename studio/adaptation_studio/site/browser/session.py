@@ -47,6 +47,7 @@ class Session:
         answers = []
         actions: dict[str, Callable[[str], object]] = {
             "patch": self._patch,
+            "visit": self._page.visit,
             "wake": self._clock.wake,
             "plan": self._store.plan,
             "stored": self._store.stored,
@@ -55,6 +56,8 @@ class Session:
         self._page.guarded(lambda: answers.append(actions[kind](text)))()
         if self._link and (changes := self._link.changes()):
             self._port.post("patch", changes)
+        if kind == "visit":
+            self._port.post("visited", "")
         is_settled = not (self._clock.is_busy or self._store.is_busy)
         if self._awaited and (is_settled or self._page.progress or self._is_overdue):
             action, self._awaited = self._awaited, None

@@ -1,0 +1,58 @@
+"""The Adapt tab's plots for each training task and budget, for use before Python has started."""
+
+from html import escape
+from typing import NamedTuple
+
+from adaptation_core.base.steps import finish
+from adaptation_core.charts.chart import Chart
+from adaptation_core.charts.svg import render_svg
+from adaptation_core.datasets.loaders import Source
+from adaptation_core.evidence import gate
+from adaptation_core.evidence.exposure import Admission
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.experiments.curves.charts import curve_chart
+from adaptation_core.experiments.curves.experiment import LESSON_CURVES
+from adaptation_core.experiments.curves.task_charts import fit_chart, surface_chart
+from adaptation_studio.course import Course
+
+MOST_FRAMES = 120
+"""Each adds a kilobyte or two to index.html. A course with more gets only its last tasks'."""
+
+_PLOT_WIDTH = 376
+
+
+class Frames(NamedTuple):
+    """`figures[task][budget]` is the HTML of three plots. The last task is the first in view."""
+
+    tasks: list[str]
+    budgets: list[int]
+    figures: list[list[str]]
+
+
+def draw_frames(course: Course) -> Frames:
+    """The frames for the course's starting settings. No held-out task takes part."""
+    training = [formula for formula in course.formulas() if formula.split == "train"]
+    request = LESSON_CURVES.request(course.settings, Source(training))
+    ledger, admission = Ledger(), Admission(Ledger())
+    admission.admit(request.data, request.config_id, ())
+    ledger.absorb(ledger.compose(admission.drafts))
+    result = finish(gate.training_only(request, ledger))
+    request, budgets = result.request, list(course.settings.budgets)
+    tasks = request.data.tasks[-max(MOST_FRAMES // len(budgets), 1) :]
+    figures = [
+        [
+            _figure(fit_chart(request, result.tables, task, updates))
+            + _figure(curve_chart(request, result.table, task.name, updates))
+            + _figure(surface_chart(request, result.tables, task, updates))
+            for updates in budgets
+        ]
+        for task in tasks
+    ]
+    return Frames([task.name for task in tasks], budgets, figures)
+
+
+def _figure(chart: Chart) -> str:
+    return (
+        f"<figure>{render_svg(chart, width=_PLOT_WIDTH, on_paper=False)}"
+        f'<figcaption class="summary">{escape(chart.summary)}</figcaption></figure>'
+    )
