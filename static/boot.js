@@ -75,7 +75,10 @@
     function moduleAddress(name) {
       if (addresses[name]) return addresses[name];
       const linked = (_, other) => ` from "${moduleAddress(other)}"`;
-      const parts = [sources[name].replace(/ from "\.\/([\w.-]+)"/g, linked), `\n//# sourceURL=${name}`];
+      const parts = [
+        sources[name].replace(/ from "\.\/([\w.-]+)"/g, linked),
+        `\n//# sourceURL=${name}`,
+      ];
       delete sources[name];
       return (addresses[name] = URL.createObjectURL(new Blob(parts, { type: "text/javascript" })));
     }

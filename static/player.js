@@ -15,7 +15,10 @@ function startPlayer({ tasks, budgets, figures }) {
   if (task < 0 || !/^\d{1,6}$/.test(updates)) return null;
 
   const chips = tasks.map((name, place) => {
-    const chip = Object.assign(document.createElement("button"), { type: "button", className: "chip" });
+    const chip = Object.assign(document.createElement("button"), {
+      type: "button",
+      className: "chip",
+    });
     chip.textContent = name;
     chip.dataset.key = `show ${name}`;
     chip.onclick = () => {

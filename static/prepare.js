@@ -36,7 +36,7 @@ function scrub(module) {
   const end = () => module.HEAPU32[module._emscripten_get_sbrk_ptr() / 4];
   const [top, taken] = [end(), []];
   for (let size = 2 ** 20; size >= 16; size /= 2) {
-    for (let at; (at = module._malloc(size)) + size <= top || module._free(at); ) {
+    for (let at; (at = module._malloc(size)) + size <= top || module._free(at);) {
       module.HEAPU8.fill(0, at, at + size);
       taken.push(at);
     }

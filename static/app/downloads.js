@@ -34,7 +34,7 @@ export async function keep(name, bytes) {
 
 /**
  * A file from the host. It fails where the file is missing, cut short or has stopped coming.
- * `arrived` gets each chunk, and all the bytes so far. `stop` can abort it.
+ * `arrived` gets each chunk, and the count of bytes so far. `stop` can abort it.
  */
 export async function download(name, arrived, stop = new AbortController()) {
   const bytes = new Uint8Array(build.packs[name].size);
@@ -55,7 +55,7 @@ export async function download(name, arrived, stop = new AbortController()) {
     for (let part; !(part = await reader.read()).done; watch()) {
       if ((count += part.value.length) > bytes.length) break;
       bytes.set(part.value, count - part.value.length);
-      arrived(part.value, bytes.subarray(0, count));
+      arrived(part.value, count);
     }
     if (count !== bytes.length) throw new Error("it is not the file that was built");
     return bytes;
@@ -64,21 +64,26 @@ export async function download(name, arrived, stop = new AbortController()) {
   }
 }
 
-/** Blocks until a file is here. Of one that has `begun` to arrive, it asks only for the remainder. */
-export function downloadNow(name, begun) {
+/** Blocks until a file is here. Where its first chunks have come, it asks only for the remainder. */
+export function downloadNow(name, chunks) {
   const bytes = new Uint8Array(build.packs[name].size);
-  bytes.set(begun);
-  if (begun.length === bytes.length) return bytes;
+  let count = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, count);
+    count += chunk.length;
+  }
+  if (count === bytes.length) return bytes;
   const request = new XMLHttpRequest();
   // Under the same address, Chromium's cache would hold this back for the request that it replaces.
   request.open("GET", `${address(name)}?now`, false);
   request.responseType = "arraybuffer";
-  if (begun.length) request.setRequestHeader("Range", `bytes=${begun.length}-`);
+  if (count) request.setRequestHeader("Range", `bytes=${count}-`);
   request.send();
   if (request.status >= 300) throw new Error(`the server answered ${request.status}`);
-  const start = request.status === 206 ? begun.length : 0;
+  const start = request.status === 206 ? count : 0;
   const received = new Uint8Array(request.response);
-  if (start + received.length !== bytes.length) throw new Error("it is not the file that was built");
+  if (start + received.length !== bytes.length)
+    throw new Error("it is not the file that was built");
   bytes.set(received, start);
   return bytes;
 }

@@ -1,30 +1,32 @@
 // Python's files. Those that the tabs read as they open are here before the studio starts. All
 // others are in rest.bin, which comes in the background. A read that comes sooner waits for it,
 // since an import cannot yield.
-import { download, downloadNow, findKept, keep } from "./downloads.js";
+import { downloadNow, findKept, keep } from "./downloads.js";
 import { listPack } from "./packs.js";
 import { createDecoder } from "./xz.js";
 
 const REST = "rest.bin";
 
-/** The files of some packs and of rest.bin. `failed` is told of a pack that a read cannot have. */
-export async function createFileSystem(packs, failed) {
+/**
+ * The files of some packs and of rest.bin, which `relay` downloads. `failed` is told of a pack that
+ * a read cannot have.
+ */
+export async function createFileSystem(packs, relay, failed) {
   const places = new Map([...packs, REST].flatMap((name) => [...listPack(name)]));
   const unpacked = new Map(); // By a whole pack's name, or by a block of rest.bin.
-  const background = new AbortController();
+  const chunks = [];
   let rest = await findKept(REST);
-  let begun = new Uint8Array();
   let keeping = "";
 
-  function take(bytes) {
-    keeping = keep(REST, (rest = bytes));
+  function completeRest() {
+    relay.postMessage(null);
+    rest = downloadNow(REST, chunks);
+    keeping = keep(REST, rest);
+    chunks.length = 0;
   }
 
   function blockOfRest(block) {
-    if (!rest) {
-      background.abort();
-      take(downloadNow(REST, begun));
-    }
+    if (!rest) completeRest();
     if (!unpacked.has(block)) {
       const decoder = createDecoder(block.unpacked);
       decoder.push(rest.subarray(block.offset, block.offset + block.packed));
@@ -45,12 +47,18 @@ export async function createFileSystem(packs, failed) {
 
   /** Promises why rest.bin is not kept for later visits, or an empty text. */
   async function fetchRest() {
-    try {
-      if (!rest) take(await download(REST, (_, soFar) => (begun = soFar), background));
-    } catch {
-      if (!rest) return `${REST} did not load`;
-    }
-    return keeping;
+    if (rest) return keeping;
+    const isWhole = await new Promise((resolve) => {
+      relay.onmessage = ({ data }) => {
+        if (!data.chunk) resolve(data.isWhole);
+        else if (!rest) chunks.push(data.chunk);
+      };
+      relay.postMessage(REST);
+    });
+    if (isWhole && !rest) completeRest();
+    if (rest) return keeping;
+    chunks.length = 0; // They may be those of a wrong file.
+    return `${REST} did not load`;
   }
 
   const sizes = [...places].map(([path, { size }]) => [path, size]);

@@ -10,7 +10,7 @@ function* everyElement(root) {
 /** `opened` is the query that Python started with. `visit` promises that it has followed another. */
 export async function handOver(player, opened, visit) {
   // The reader can go on clicking while Python catches up.
-  for (let shown = opened; player; ) {
+  for (let shown = opened; player;) {
     await player.rest();
     if (shown === player.query()) break;
     await visit((shown = player.query()));

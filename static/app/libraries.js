@@ -21,7 +21,8 @@ function shareStylesheets(texts) {
   prototype.underlying = function () {
     const path = this.url.replace(place.folder, "").split("?")[0];
     if (!texts.has(path)) return asLink.call(this);
-    if (!sheets.has(path)) sheets.set(path, new CSSStyleSheet()).get(path).replaceSync(texts.get(path));
+    if (!sheets.has(path))
+      sheets.set(path, new CSSStyleSheet()).get(path).replaceSync(texts.get(path));
     const sheet = sheets.get(path);
     const others = (root) => root.adoptedStyleSheets.filter((one) => one !== sheet);
     let home;

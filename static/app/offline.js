@@ -23,7 +23,9 @@ async function register() {
 
 /** The service worker would do this. Without one, each new build would add to the storage. */
 async function dropOtherBuilds() {
-  const others = (await caches.keys()).filter((key) => key.startsWith(place.prefix) && key !== place.cache);
+  const others = (await caches.keys()).filter(
+    (key) => key.startsWith(place.prefix) && key !== place.cache,
+  );
   await Promise.all(others.map((key) => caches.delete(key)));
 }
 

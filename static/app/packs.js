@@ -23,15 +23,23 @@ export function startUnpacker(script, report, crashed) {
   worker.onerror = crashed;
   worker.onmessage = ({ data: { name, count } }) => {
     counts[name] = count;
-    report(sum(Object.values(counts)), sum(Object.keys(counts).map((one) => build.packs[one].size)));
+    report(
+      sum(Object.values(counts)),
+      sum(Object.keys(counts).map((one) => build.packs[one].size)),
+    );
   };
 
-  function ask(name) {
+  function connect(kind, name) {
     const { port1, port2 } = new MessageChannel();
-    worker.postMessage({ name, reply: port2 }, [port2]);
+    worker.postMessage({ kind, name, port: port2 }, [port2]);
+    return port1;
+  }
+
+  function ask(kind, name) {
+    const port = connect(kind, name);
     return new Promise((resolve, reject) => {
-      port1.onmessage = ({ data: { value, error } }) => {
-        port1.close();
+      port.onmessage = ({ data: { value, error } }) => {
+        port.close();
         if (value) resolve(value);
         else reject(new Error(error));
       };
@@ -42,12 +50,14 @@ export function startUnpacker(script, report, crashed) {
     /** Promises a pack's bytes, decompressed. */
     get(name) {
       counts[name] ??= 0;
-      return ask(name).catch((error) => {
+      return ask("get", name).catch((error) => {
         delete counts[name];
         throw error;
       });
     },
+    /** A port through which another worker can download. */
+    relay: () => connect("relay"),
     /** Frees the worker's memory. Promises, for each download, why it could not be kept, or "". */
-    finish: () => ask(null).finally(() => worker.terminate()),
+    finish: () => ask("finish").finally(() => worker.terminate()),
   };
 }

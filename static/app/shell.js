@@ -88,14 +88,18 @@ async function start(packs) {
     link: location.search,
     notebook: attempt(() => sessionStorage.getItem(NOTEBOOK_KEY)) ?? "",
   };
-  worker.postMessage({ packs, opening });
+  const relay = unpacker.relay();
+  worker.postMessage({ packs, opening, relay }, [relay]);
   for (const [pack, arrival] of arrivals) {
     arrival.then(
       (bytes) => worker.postMessage({ pack, bytes }, [bytes.buffer]),
-      ({ message }) => (pack === "memory.bin" ? stumble(`${pack}: ${message}`) : missing(pack, message)),
+      ({ message }) =>
+        pack === "memory.bin" ? stumble(`${pack}: ${message}`) : missing(pack, message),
     );
   }
 }
 
 start(FROM_SNAPSHOT).catch(crashed);
-libraries = unpacker.get("page.bin").then(installLibraries, ({ message }) => missing("page.bin", message));
+libraries = unpacker
+  .get("page.bin")
+  .then(installLibraries, ({ message }) => missing("page.bin", message));

@@ -22,7 +22,9 @@ export function fillSlots(table, exports, slots) {
 
 /** A text that differs where the table's size, the heap's start or any symbol's address does. */
 export function describeLayout(module, heapStart) {
-  const addresses = Object.keys(module.GOT).sort().map((name) => module.GOT[name].value);
+  const addresses = Object.keys(module.GOT)
+    .sort()
+    .map((name) => module.GOT[name].value);
   const checksum = addresses.reduce((sum, address) => (Math.imul(sum, 31) + address) >>> 0, 0);
   return `${module.wasmTable.length} slots, heap at ${heapStart}, symbols ${checksum.toString(16)}`;
 }

@@ -19,9 +19,9 @@ async function unpack(name, nearlyDone) {
     decoder.push(copy);
     return decoder.finish();
   }
-  const packed = await download(name, (chunk, { length }) => {
-    postMessage({ name, count: length });
-    if (size - length < OVERLAP_BYTES) nearlyDone();
+  const packed = await download(name, (chunk, count) => {
+    postMessage({ name, count });
+    if (size - count < OVERLAP_BYTES) nearlyDone();
     decoder.push(chunk);
   });
   downloaded.set(name, packed);
@@ -29,18 +29,37 @@ async function unpack(name, nearlyDone) {
   return decoder.finish();
 }
 
-/** Answers a pack's name with its bytes or an error, and null with what could not be kept. */
-onmessage = async ({ data: { name, reply } }) => {
-  if (name === null) return reply.postMessage({ value: await Promise.all(keeping) });
+async function get(name, port) {
   const before = turn;
   let pass;
   turn = new Promise((resolve) => (pass = resolve));
   await before;
   try {
     const value = await unpack(name, pass);
-    reply.postMessage({ value }, [value.buffer]);
+    port.postMessage({ value }, [value.buffer]);
   } catch (error) {
-    reply.postMessage({ error: error.message });
+    port.postMessage({ error: error.message });
   }
   pass();
+}
+
+/**
+ * Downloads for Python's worker, which could not stop a download of its own while it is blocked. A
+ * pack's name starts one, and null stops it. Each chunk goes back, and then whether it came whole.
+ */
+function relay(port) {
+  let stop;
+  port.onmessage = async ({ data: name }) => {
+    if (!name) return stop?.abort();
+    stop = new AbortController();
+    const arrival = download(name, (chunk) => port.postMessage({ chunk }), stop);
+    port.postMessage({ isWhole: await arrival.then(Boolean, () => false) });
+  };
+}
+
+const actions = {
+  get: ({ name, port }) => get(name, port),
+  relay: ({ port }) => relay(port),
+  finish: async ({ port }) => port.postMessage({ value: await Promise.all(keeping) }),
 };
+onmessage = ({ data }) => actions[data.kind](data);

@@ -28,7 +28,7 @@ function supplyInterpreter(interpreter) {
   };
 }
 
-async function start({ packs, opening }) {
+async function start({ packs, opening, relay }) {
   const storage = openStorage({
     written: () => post("written"),
     changedElsewhere: () => call?.("refresh"),
@@ -41,10 +41,12 @@ async function start({ packs, opening }) {
   const { "python.bin": interpreter, "memory.bin": memory, ...ofFiles } = awaited;
   const missing = (name, error) => post("missing", [name, error.message]);
   supplyInterpreter(interpreter);
-  const files = await createFileSystem(Object.keys(ofFiles), missing);
+  const files = await createFileSystem(Object.keys(ofFiles), relay, missing);
   const add = async (name) => files.add(name, await awaited[name]);
   // With no snapshot the libraries are imported here, and those read files of rest.bin too.
-  const basics = memory ? [add("linked.bin")] : [...Object.keys(ofFiles).map(add), files.fetchRest()];
+  const basics = memory
+    ? [add("linked.bin")]
+    : [...Object.keys(ofFiles).map(add), files.fetchRest()];
   const { python } = await startPython({
     indexURL: place.folder,
     lock: build.lock,

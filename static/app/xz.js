@@ -20,7 +20,7 @@ export function createDecoder(size) {
   const [room, inputAt, , , outputAt] = fields();
 
   function drain() {
-    for (let hasMore = true; hasMore && status === MORE_TO_COME; ) {
+    for (let hasMore = true; hasMore && status === MORE_TO_COME;) {
       status = wasm.get_next_output(context);
       const [, , consumed, supplied, , produced] = fields();
       if (status > FINISHED || written + produced > size) throw new Error("it is damaged");

@@ -1,4 +1,4 @@
-"""Serving a built site on loopback, as any static host would."""
+"""Serving a built site on loopback, as a web host would."""
 
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
