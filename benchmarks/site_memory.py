@@ -1,4 +1,4 @@
-"""The memory of the page's process in WebKit, beside an empty page and stock Pyodide (Linux).
+"""The memory of the page's process in WebKit, beside those of its parts (Linux).
 
     python benchmarks/site_memory.py [--site DIR]
 
@@ -18,6 +18,7 @@ from harness import Figures
 from site_start import site_option, write_stock
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser.driving import served
 from browser.hosting import build, hosted
 from browser.webkit import launch_webkit
 
@@ -50,10 +51,11 @@ def main():
         site, root = given or build(Path(scratch) / "site"), Path(scratch) / "host"
         write_stock(root / "stock")
         (root / "empty.html").write_text("<!doctype html><html data-studio=ready>")
-        with hosted(site, root) as server:
+        with hosted(site, root) as server, served(Path(scratch) / "workspace") as address:
             pages = {
                 "an empty page": (f"{server.origin}/empty.html", "studio"),
                 "stock Pyodide, with nothing loaded": (f"{server.origin}/stock/", "studio"),
+                "the served page, with no Python in it": (address, "studio"),
                 "the site, saved for offline use": (server.address, "offline"),
             }
             for name, page in pages.items():
