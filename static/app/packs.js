@@ -17,7 +17,7 @@ export function* listPack(name) {
 
 /** `report` gets the bytes so far and in all, of the packs that have been asked for. */
 export function startUnpacker(script, report, crashed) {
-  const worker = new Worker(script, { type: "module" });
+  const worker = new Worker(script, { type: "module", name: "unpacker" });
   const counts = {};
   const sum = (numbers) => numbers.reduce((total, one) => total + one, 0);
   worker.onerror = crashed;

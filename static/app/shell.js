@@ -29,7 +29,7 @@ let libraries;
 
 /** The snapshot only saves time. If a start from it fails in any way, another goes without it. */
 async function start(packs) {
-  const worker = new Worker(moduleAddress("worker.js"), { type: "module" });
+  const worker = new Worker(moduleAddress("worker.js"), { type: "module", name: "python" });
   const send = (kind, text) => worker.postMessage({ kind, text });
   const arrivals = packs.map((pack) => [pack, unpacker.get(pack)]);
   let link, persistence, isAbandoned, visited;

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 on_both_hosts = pytest.mark.parametrize("host", ["serve", "publish"], indirect=True)
 """For a scenario that reaches what differs: storage, the link, downloads, timers or JAX."""
@@ -63,6 +63,14 @@ class Studio:
     @property
     def is_static(self):
         return urlsplit(self.address).path != "/"
+
+    def python_worker(self):
+        """The static site's worker that runs Python. The one that downloads may be just ending."""
+        for worker in self.page.workers:
+            with contextlib.suppress(Error):
+                if worker.evaluate("self.name") == "python":
+                    return worker
+        raise LookupError("Python has not started.")
 
     def visit(self, query=""):
         self.page.goto(self.address + (f"?{query}" if query else ""))

@@ -44,8 +44,7 @@ _WORKER = """() => {
 def work_held(studio, workspace):
     """Work that shows progress inside this block goes no further, until it is cancelled."""
     if studio.is_static:
-        (worker,) = (one for one in studio.page.workers if one.url.endswith("worker.js"))
-        worker.evaluate(_WORKER)
+        studio.python_worker().evaluate(_WORKER)
     workspace.mkdir(exist_ok=True)
     (workspace / "hold").touch()
     yield

@@ -60,7 +60,7 @@ def test_no_frame_shows_that_a_link_or_an_edit_would_contradict(waiting):
     studio.sees("The line on train-2")
     for query in ("task=linear-far", "updates=x", "tab=drift", "lesson=any", "inner_rate=0.9"):
         assert frame_at(studio, query) is None, query
-    studio.sees("This page has settings of its own")
+    studio.sees("The plots and the Play button come when it is ready")
 
     server.extra_headers["Cache-Control"] = "no-store"  # The edits come within one second.
     course = server.folder / "course.toml"

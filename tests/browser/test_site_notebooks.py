@@ -111,7 +111,7 @@ def test_where_storage_is_blocked_the_page_works_and_says_so(publish, chromium, 
 
 def test_a_write_that_fails_later_reveals_nothing(publish, new_tab):
     studio = new_tab(publish()).visit()
-    (worker,) = studio.page.workers
+    worker = studio.python_worker()
     worker.evaluate(FAIL_WRITES)
     studio.click("Open linear-far")
     expect(studio.page.get_by_role("alert")).to_contain_text("nothing new is revealed")
