@@ -34,8 +34,9 @@ async function fitFirstPaint(built, courseText) {
   const isEdited = now.rest !== then.rest;
   for (const key of ["title", "introduction"]) {
     const isUnread = isEdited && now[key] === undefined && now.rest.includes(key);
-    if (isUnread || now[key]?.includes("\\")) byId(key).textContent = "";
-    else if (now[key] !== then[key]) byId(key).textContent = now[key] ?? built.standard[key];
+    if (!isUnread && now[key] === then[key]) continue;
+    const isLegible = !isUnread && !now[key]?.includes("\\");
+    byId(key).textContent = isLegible ? (now[key] ?? built.standard[key]) : "";
   }
   document.title = byId("title").textContent || built.standard.title;
 
