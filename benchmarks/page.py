@@ -38,7 +38,7 @@ ROUND_TRIP = """async () => {
     new MutationObserver((_, self) => { self.disconnect(); done(); })
       .observe(document.documentElement, { attributeFilter: ["data-studio"] }));
   const start = performance.now();
-  Bokeh.index.find_one(bridge).model_proxy.send_msg({ action: "hello" });
+  Bokeh.index.find_one(bridge).model_proxy.send_msg({ action: "hello", signed_in: {} });
   await arrival;
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
