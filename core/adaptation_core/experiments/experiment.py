@@ -24,7 +24,8 @@ class Request(Generic[S]):
 
     The backend changes the speed and never, beyond rounding, a number. `label` names the run in a
     comparison. `cache` keeps finished pieces of long work, under keys that the experiment chooses,
-    so that an interrupted run resumes. Replay passes an empty one.
+    so that an interrupted run resumes. Replay passes an empty one. A request that `is_stored` was
+    computed ahead of time, so its backend need not be installed here.
     """
 
     experiment: "Experiment"
@@ -33,9 +34,11 @@ class Request(Generic[S]):
     backend: Backend = "numpy"
     label: str = ""
     cache: dict[str, Floats] = field(default_factory=dict, compare=False)
+    is_stored: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
-        check_backend(self.backend)
+        if not self.is_stored:
+            check_backend(self.backend)
 
     @cached_property
     def config_id(self) -> str:

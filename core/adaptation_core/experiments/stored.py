@@ -36,6 +36,6 @@ def stored_run(experiment: Experiment, content: bytes) -> Run:
         name: Table({key: [math.nan if v is None else v for v in columns[key]] for key in columns})
         for name, columns in stored["tables"].items()
     }
-    request = Request(experiment, settings, backend=stored["backend"])
+    request = Request(experiment, settings, backend=stored["backend"], is_stored=True)
     claim, notices = stored["claim"], tuple(stored["notices"])
     return Run(request, tables, claim, notices, source_id=stored["source_id"])
