@@ -12,7 +12,8 @@ from pathlib import Path
 
 from adaptation_core.base.steps import finish
 from adaptation_core.classroom import assignments
-from adaptation_core.classroom.students import submission
+from adaptation_core.classroom.answers import write_answer
+from adaptation_core.classroom.students import begin, submission
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
@@ -31,12 +32,14 @@ def hand_in(student: str) -> bytes:
     """A student who opens three tasks, tries five rates, and answers."""
     commit = MemoryStore(student).transact
     source = Source([*LESSON[:3], *assignments.assigned_tasks(ASSIGNMENT, student)])
-    finish(gate.record(assignments.student_event(ASSIGNMENT, student)), commit)
+    commit(lambda ledger: ledger.compose(begin(ledger, ASSIGNMENT, student)))
     for rate in (0.1, 0.2, 0.3, 0.4, 0.5):
         request = LESSON_CURVES.request(LessonSettings(inner_rate=rate), source)
         result = finish(gate.evaluate([request], open_all=True), commit)
-    finish(gate.record(assignments.answer_event(ASSIGNMENT, student, 0, "maml")), commit)
-    return finish(export_bundle(result, partial(submission, assignment=ASSIGNMENT)), commit)
+    commit(lambda ledger: ledger.compose(write_answer(ledger, ASSIGNMENT, student, 0, "maml", ())))
+    return finish(
+        export_bundle(result, partial(submission, assignment=ASSIGNMENT, student=student)), commit
+    )
 
 
 def write_class(folder: Path) -> None:
