@@ -2,9 +2,10 @@
 
 import contextlib
 import io
+import logging
 import os
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import platformdirs
 
 from adaptation_core.base import Floats, InputError, Progress, Steps, T, finish, source_id
 from adaptation_core.base.files import write_whole
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.file_store import FileStore
 from adaptation_core.evidence.ledger.ledger import Ledger
@@ -20,6 +22,7 @@ from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.experiment import Request
 
 WORKSPACE_VARIABLE = "ADAPTATION_STUDIO_WORKSPACE"
+_LOG = logging.getLogger("adaptation_core")
 
 
 class Driver:
@@ -34,22 +37,53 @@ class Driver:
         if os.path.isfile(self.folder):  # noqa: PTH113 (it never raises)
             raise InputError(f"The workspace {self.folder} is a file, and has to be a folder.")
         self.store = FileStore(self.folder.absolute())
+        self.spent: list[str] = []
 
-    def run(self, steps: Steps[T], progress: Callable[[Progress], None] | None = None) -> T:
-        """Drive steps to their end."""
-        return finish(steps, self.store.transact, progress)
+    def run(
+        self,
+        steps: Steps[T],
+        progress: Callable[[Progress], None] | None = None,
+        tell: Callable[[str], None] = _LOG.info,
+    ) -> T:
+        """Drive steps to their end. `tell` hears what they spend, before and after."""
+
+        def spending(what: str, is_done: bool) -> None:
+            if is_done:
+                self.spent.append(what)
+            tell(f"Spent for good: {what}." if is_done else f"About to spend {what}.")
+
+        return finish(steps, self.store.transact, progress, spending)
+
+    @contextlib.contextmanager
+    def accounting(self) -> Iterator[None]:
+        """Add a note of what was spent within it to any failure that follows."""
+        self.spent = []
+        try:
+            yield
+        except BaseException as error:
+            if self.spent:
+                error.add_note(f"Before that, it spent {' and '.join(self.spent)}.")
+            raise
+
+    def source(self, source: Source) -> Source:
+        """The source, with what this ledger knows of its split."""
+        return source._replace(drawn_before=self.ledger().drawn_before) if source.sheet else source
 
     def ledger(self) -> Ledger:
         """The ledger as it is stored now."""
         return self.store.transact(gate.READ.transaction)
 
     def evaluate(
-        self, requests: Sequence[Request], opening: Collection[str] = (), open_all: bool = False
+        self,
+        requests: Sequence[Request],
+        opening: Collection[str] = (),
+        open_all: bool = False,
+        check: gate.Check | None = None,
     ) -> Steps[Result]:
         """Pass requests through the gate. Work that was interrupted goes on where it stopped."""
         caches = [DiskCache(self.folder / "unfinished", request) for request in requests]
         resumable = [replace(one, cache=kept) for one, kept in zip(requests, caches, strict=True)]
-        result = yield from gate.evaluate(resumable, opening, open_all=open_all)
+        result = yield from gate.evaluate(resumable, opening, open_all=open_all, check=check)
         for cache in caches:
             shutil.rmtree(cache.folder, ignore_errors=True)
         return result

@@ -13,9 +13,9 @@ from adaptation_core.evidence.bundles.reader import (
     open_bundle,
     read_requests,
 )
-from adaptation_core.evidence.bundles.recompute import confirm, recompute
+from adaptation_core.evidence.bundles.recompute import by_todays_rules, confirm, recompute
 from adaptation_core.evidence.exposure import Admission
-from adaptation_core.evidence.gate import shown_events
+from adaptation_core.evidence.gate import READ, announce, configurations, expose_shown
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.experiment import Run
@@ -41,15 +41,18 @@ class Replay:
 def replay(content: bytes, backend: Backend | None = None) -> Steps[Replay]:
     """Replay a bundle, on the backend that made it unless one is named. It exposes its tasks."""
     check_backend(backend or "numpy")
-    bundle = open_bundle(content)
+    bundle, spent = open_bundle(content), []
     try:
         requests = read_requests(bundle, find_experiment, backend)
         check_submission(bundle, requests[0].data)
         runs = yield from recompute(bundle, requests)
+        admission = _admission((yield READ), runs)
+        yield from announce(admission)
         yield Commit(lambda ledger: _exposures(ledger, runs))
+        spent = [f"Replaying it spent {admission.spent} in your ledger."] if admission.spent else []
         result = yield from confirm(bundle, runs)
     except MismatchError as mismatch:
-        return Replay(False, f"The bundle does not replay: {mismatch}{mismatch.values}.")
+        return Replay(False, f"The bundle does not replay: {mismatch}{mismatch.values}.", (*spent,))
     columns = [column for table in result.tables.values() for column in table.columns.values()]
     numbers = sum(len(column) for column in columns if column_type(column) in ("number", "integer"))
     tolerance = result.request.experiment.relative_tolerance
@@ -62,7 +65,8 @@ def replay(content: bytes, backend: Backend | None = None) -> Steps[Replay]:
 
 def _notices(bundle: Bundle, result: Result, asked: Backend) -> list[str]:
     request, stated = result.request, result.runs[0].source_id
-    notices = [f"Its claim: {result.claim}"]
+    claim, correction = by_todays_rules(bundle, result)
+    notices = [f"Its claim: {claim}", *filter(None, [correction])]
     if request.backend != asked:
         notices.append(
             f"It does not agree under {asked}, because its unstable rates amplify rounding. "
@@ -80,7 +84,13 @@ def _notices(bundle: Bundle, result: Result, asked: Backend) -> list[str]:
     return notices
 
 
+def _admission(ledger: Ledger, runs: Sequence[Run]) -> Admission:
+    admission, request = Admission(ledger), runs[0].request
+    drawn = request.experiment.drawn_tasks(request)
+    admission.open(request.data, drawn, _REPLAYED, request.config_id)
+    expose_shown(admission, runs, _REPLAYED)
+    return admission
+
+
 def _exposures(ledger: Ledger, runs: Sequence[Run]) -> list[str]:
-    drawn, request = Admission(ledger), runs[0].request
-    drawn.expose(request.experiment.drawn_tasks(request), _REPLAYED, request.config_id)
-    return ledger.compose([*drawn.drafts, *shown_events(ledger, runs, _REPLAYED)])
+    return ledger.compose([*_admission(ledger, runs).drafts, *configurations(ledger, runs)])

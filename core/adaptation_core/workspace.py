@@ -1,8 +1,10 @@
 """The Python API: the commands' experiments, through the same gate and the same ledger."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,9 @@ from adaptation_core.driver import Driver
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
+from adaptation_core.evidence.bundles.size import check_study_memory
 from adaptation_core.evidence.result import Result
+from adaptation_core.evidence.status import statuses
 from adaptation_core.experiments.curves.experiment import curves_for
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.sweeps import sweep_requests
@@ -62,7 +66,7 @@ class Workspace:
             A row for each task: `task`, `split`, `evidence`, `reason`, `family`, `rows` and
             `fingerprint`.
         """
-        return gate.statuses(_curves_request(settings, data, columns).data, self._driver.ledger())
+        return statuses(self._curves_request(settings, data, columns).data, self._driver.ledger())
 
     def curves(
         self,
@@ -93,9 +97,9 @@ class Workspace:
             The tables `curves` (a row for each task, start and budget), `starts`, `costs` and
             `targets`.
         """
-        source = file_source(data, columns)
+        source = self._source(data, columns)
         requests = sweep_requests(curves_for(source), source, settings, sweep, backend)
-        return self._evaluate(requests, open, open_all)
+        return self._evaluate(requests, data, open, open_all)
 
     def stream(
         self,
@@ -121,7 +125,7 @@ class Workspace:
             The tables `windows` (a row for each window and part) and `lines` (for each period).
         """
         requests = sweep_requests(find_experiment("stream"), file_source(data, columns), settings)
-        return self._evaluate(requests, open, open_all)
+        return self._evaluate(requests, data, open, open_all)
 
     def phase(self, settings: Values = None, *, backend: Backend = FASTEST) -> Result:
         """Compute a phase diagram: where keeping old tasks beats learning from the current one.
@@ -172,24 +176,36 @@ class Workspace:
         Returns:
             Their `config_id`.
         """
-        request = _curves_request(settings, data, columns)
+        request = self._curves_request(settings, data, columns)
         self._driver.run(gate.record(gate.freeze(request)))
         return request.config_id
 
     def declare_study(
-        self, settings: Values = None, *, data: File | None = None, columns: Values = None
+        self,
+        settings: Values = None,
+        *,
+        data: File | None = None,
+        columns: Values = None,
+        coincidence: str = "",
     ) -> str:
         """Record the plan of a study, before any of its tasks is seen.
+
+        What would make it descriptive is logged as a warning, by the logger "adaptation_core".
 
         Args:
             settings: The plan, by setting name: `first`, `second`, `budget` and the rest.
             data: A file whose sealed tasks are studied. With none, tasks are drawn from a family.
             columns: As for `curves`.
+            coincidence: Why the doubts on its tasks are a coincidence. The claim will quote it.
 
         Returns:
             The study's name. The same plan on the same tasks always has the same name.
         """
-        return self._driver.run(studies.declare(file_source(data, columns), settings or {}))
+        steps = studies.declare(self._source(data, columns), settings or {}, coincidence)
+        declared = self._driver.run(steps)
+        for notice in declared.notices:
+            logging.getLogger("adaptation_core").warning(notice)
+        return declared.name
 
     def run_study(
         self, name: str = "", *, data: File | None = None, backend: Backend = "numpy"
@@ -205,7 +221,9 @@ class Workspace:
             The tables `summary` (a row for each budget, with the verdict), `differences`, `runs`,
             `starts`, `costs` and `studies`.
         """
-        return self._result(studies.run_study(name, sheet_reader(data), backend))
+        return self._result(
+            studies.run_study(name, sheet_reader(data), backend, check=check_study_memory), data
+        )
 
     def replay(self, bundle: File, *, backend: Backend | None = None) -> Replay:
         """Compute a bundle again and compare every number. That exposes its tasks in this ledger.
@@ -219,24 +237,37 @@ class Workspace:
         """
         return self._driver.run(replay(read_within(Path(bundle), MAX_BUNDLE_BYTES), backend))
 
+    def _source(self, data: File | None, columns: Values) -> Source:
+        return self._driver.source(file_source(data, columns))
+
+    def _curves_request(self, settings: Values, data: File | None, columns: Values) -> Request:
+        source = self._source(data, columns)
+        return sweep_requests(curves_for(source), source, settings)[0]
+
     def _evaluate(
-        self, requests: Sequence[Request], opening: Iterable[str] = (), open_all: bool = False
+        self,
+        requests: Sequence[Request],
+        data: File | None = None,
+        opening: Iterable[str] = (),
+        open_all: bool = False,
     ) -> Result:
         names = [opening] if isinstance(opening, str) else [str(name) for name in opening]
-        return self._result(self._driver.evaluate(requests, names, open_all))
+        return self._result(self._driver.evaluate(requests, names, open_all), data)
 
     def _run(self, name: str, settings: Values, backend: Backend) -> Result:
         return self._evaluate(
             sweep_requests(find_experiment(name), Source(), settings, backend=backend)
         )
 
-    def _result(self, steps: Steps[Result]) -> Result:
-        return replace(self._driver.run(steps), _writer=self._save)
+    def _result(self, steps: Steps[Result], data: File | None) -> Result:
+        inputs = [] if data is None else [Path(data).absolute()]
+        with self._driver.accounting():
+            return replace(self._driver.run(steps), _writer=partial(self._save, inputs))
 
-    def _save(self, result: Result, path: Path) -> None:
+    def _save(self, inputs: list[Path], result: Result, path: Path) -> None:
         if path.suffix.lower() not in (".csv", ".zip"):
             raise InputError(f"{path} must end in .csv (a table) or .zip (a bundle).")
-        check_writable(path)
+        check_writable(path, inputs)
         if path.suffix.lower() == ".zip":
             save(path, self._driver.run(export_bundle(result)))
         else:
@@ -262,8 +293,3 @@ def file_source(data: File | None, columns: Values) -> Source:
 def sheet_reader(data: File | None) -> ReadSheet:
     """Reads a study's file, once the ledger has said with which options."""
     return None if data is None else lambda columns: read_sheet(read_file(data), columns.encoding)
-
-
-def _curves_request(settings: Values, data: File | None, columns: Values) -> Request:
-    source = file_source(data, columns)
-    return sweep_requests(curves_for(source), source, settings)[0]

@@ -67,19 +67,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
-    except click.ClickException as error:
-        message, code = " ".join(error.format_message().split()), 2
-    except StudioError as error:
-        message, code = str(error), 2 if isinstance(error, InputError) else 1
-    except MemoryError:
-        message, code = "There is not enough memory for this input.", 2
-    except click.Abort:
-        message, code = "Interrupted.", 130
-    except OSError as error:
-        message, code = f"{error.filename or 'The output'}: {error.strerror}.", 1
-        with contextlib.suppress(OSError):  # Or Python would try to flush it again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (click.ClickException, click.Abort, StudioError, MemoryError, OSError) as error:
+        message, code = _explain(error)
+        cause = error.__cause__ if isinstance(error, click.Abort) else error
+        notes = getattr(cause, "__notes__", [])  # They say what had been spent by then.
     from adaptation_studio.commands.output import tell
 
-    tell(f"Error: {message}")
+    tell(" ".join([f"Error: {message}", *notes]))
     return code
+
+
+def _explain(error: Exception) -> tuple[str, int]:
+    if isinstance(error, click.ClickException):
+        return " ".join(error.format_message().split()), 2
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this input.", 2
+    if isinstance(error, click.Abort):
+        return "Interrupted.", 130
+    if isinstance(error, OSError):
+        if sys.stdout is not None:
+            with contextlib.suppress(OSError):  # Or Python would try to flush it again as it exits.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return f"{error.filename or 'The output'}: {error.strerror}.", 1
+    return str(error), 2 if isinstance(error, InputError) else 1

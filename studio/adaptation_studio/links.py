@@ -9,6 +9,8 @@ VIEW_KEYS = ("tab", "task", "updates", "technical", "lesson", "step", "predicted
 """What is in view. All other keys are settings: the lesson's bare, the others' prefixed."""
 
 PREFIXES = ("drift", "cell", "data", "stream")
+PRIVATE_KEYS = ("data.held_out",)
+"""Settings that hold words from a user's file, which a shared link leaves out."""
 
 _LONGEST = 8000
 _TRACKERS = re.compile(r"utm_.*|fbclid|gclid")

@@ -1,3 +1,4 @@
+import base64
 import doctest
 import importlib
 import pkgutil
@@ -14,8 +15,8 @@ from adaptation_core import InputError, Workspace, catalog
 from adaptation_core.base import identifiers
 from adaptation_core.base.settings import as_text
 from adaptation_core.catalog import find_experiment
-from adaptation_core.datasets.tasks import formula_fingerprint, measured_task
-from adaptation_core.evidence.ledger.sketches import sketch
+from adaptation_core.datasets.tasks import Dataset, formula_fingerprint, measured_task
+from adaptation_core.evidence.recognition.sketching import sketches_of
 from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_core.experiments.curves.settings import LessonSettings
 from core.support import sensors, write_tasks
@@ -69,7 +70,8 @@ def test_identifiers_never_change():
         "task-aa9fdebb796a3e6bff263ac8",
         "rows-34156d932d1bf55d",
     )
-    assert sketch(task) == "76QPH9EN7HkJDrR6"
+    hashes = np.sort(sketches_of(Dataset((task,)))[task.fingerprint].rows["row"])
+    assert base64.b64encode(hashes.tobytes()) == b"76QPH9EN7HkJDrR6"
 
 
 def test_config_id_follows_the_meaning_and_not_the_spelling():

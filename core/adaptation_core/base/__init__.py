@@ -13,6 +13,6 @@ from adaptation_core.base.arrays import (
 from adaptation_core.base.errors import InputError, LedgerError, StudioError
 from adaptation_core.base.identifiers import digest, source_id
 from adaptation_core.base.settings import ListSetting, S, Settings, allowed, as_text
-from adaptation_core.base.steps import Commit, Progress, Steps, T, finish
+from adaptation_core.base.steps import Commit, Progress, Spending, Steps, T, finish
 from adaptation_core.base.tables.table import Table, from_rows, grid, select, stack, take
 from adaptation_core.base.wording import format_number, plural, quote, shortlist, suggest

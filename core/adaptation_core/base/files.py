@@ -2,12 +2,17 @@
 
 import contextlib
 import os
+import re
 import secrets
+import stat
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from adaptation_core.base.errors import InputError
+
+_LEDGER_START = re.compile(rb'\W*format":\d+,"number":\d+,"time":')
 
 
 @contextlib.contextmanager
@@ -29,11 +34,30 @@ def read_within(path: Path, limit: int) -> bytes:
     return content
 
 
-def check_writable(path: Path) -> None:
-    """Refuse a path that cannot be written, before a task is spent on what would go there."""
+def check_writable(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    """Refuse a path that must not be written, before a task is spent on what would go there.
+
+    That is one that cannot be, a read-only file, a ledger, or one of the `inputs` by any name.
+    """
+    check_permitted(path)
+    with explained("write", path):
+        if not path.is_file():
+            return
+        for given in map(Path, inputs):
+            if given.exists() and given.samefile(path):
+                raise InputError(f"Writing {path} would overwrite the input file {given}.")
+        with contextlib.suppress(PermissionError), path.open("rb") as file:
+            if _LEDGER_START.match(file.read(100)):
+                raise InputError(f"{path} is a ledger, which is never overwritten.")
+
+
+def check_permitted(path: Path) -> None:
+    """Refuse a path that cannot be written, or a file that is marked read-only."""
     with explained("write", path):
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
+        if path.is_file() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise InputError(f"Cannot write {path}: it is read-only.")
         if not path.exists() or path.is_file():
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
@@ -45,7 +69,7 @@ def save(path: Path, content: bytes) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Replace the file in one step, once the new content is on disk."""
+    """Replace the file in one step, once the new content is on disk. It keeps its permissions."""
     if path.exists() and not path.is_file() and not path.is_dir():
         path.write_bytes(content)  # A device or a pipe is written to, never replaced.
         return
@@ -53,13 +77,26 @@ def write_whole(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
     try:
         with partial.open("xb") as file:
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                partial.chmod(stat.S_IMODE(path.stat().st_mode))
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         partial.replace(path)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def sync(descriptor: int) -> None:
+    """Wait until a file is on the disk itself. On macOS, fsync stops at the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # Some file systems have only fsync.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def sync_folder(folder: Path) -> None:
@@ -67,6 +104,6 @@ def sync_folder(folder: Path) -> None:
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)

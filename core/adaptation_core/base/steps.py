@@ -25,17 +25,27 @@ class Commit(NamedTuple):
     transaction: Callable[[Any], list[str]]
 
 
+class Spending(NamedTuple):
+    """The warning that the next `Commit` spends something for good, such as "2 tasks (a, b)"."""
+
+    what: str
+
+
 T = TypeVar("T")
-Steps = Generator[Progress | Commit, Any, T]
+Steps = Generator[Progress | Commit | Spending, Any, T]
 
 
 def finish(
     steps: Steps[T],
     commit: Callable[[Callable[[Any], list[str]]], object] | None = None,
     progress: Callable[[Progress], None] | None = None,
+    spending: Callable[[str, bool], None] = lambda what, is_done: None,
 ) -> T:
-    """Drive `steps` to the end and return their result."""
-    reply = None
+    """Drive `steps` to the end and return their result.
+
+    `spending` is told what is about to be spent, and again with True once it has been.
+    """
+    reply, announced = None, ""
     while True:
         try:
             step = steps.send(reply)
@@ -46,5 +56,11 @@ def finish(
             if commit is None:
                 raise RuntimeError("These steps write to a ledger, and none was given.")
             reply = commit(step.transaction)
+            if announced:
+                spending(announced, True)
+            announced = ""
+        elif isinstance(step, Spending):
+            announced = step.what
+            spending(announced, False)
         elif progress is not None:
             progress(step)

@@ -3,6 +3,9 @@
 import difflib
 import math
 
+NEGLIGIBLE = 1e-14
+"""Where numbers are near 1 by design, one as small as this is only rounding."""
+
 
 def quote(value: object, limit: int = 40) -> str:
     """A user's value as a message shows it: quoted, on one line, and short."""
@@ -27,11 +30,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def format_number(value: float, digits: int = 3) -> str:
-    """A number to `digits` significant digits. Below 1e-14 it is 0, and NaN is "diverged"."""
+def format_number(value: float, digits: int = 3, negligible: float = NEGLIGIBLE) -> str:
+    """A number to `digits` significant digits. Up to `negligible` it is 0; NaN is "diverged"."""
     if not math.isfinite(value):
         return "diverged"
-    if abs(value) < 1e-14:
+    if abs(value) <= negligible:
         return "0"
     text = f"{value:,.0f}" if 10**digits <= abs(value) + 0.5 < 1e9 else f"{value:.{digits}g}"
     return text.replace("-", "−", 1) if value < 0 else text

@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
+
 from adaptation_core.charts.chart import Axis, Cells, Chart, Line, Mark, Points
+from adaptation_core.charts.styles import GREY
 
 
 def ticks(axis: Axis) -> dict[float, str]:
@@ -41,6 +44,23 @@ def legend(chart: Chart) -> list[Mark]:
 def clipped_note(chart: Chart) -> str:
     """The count that stands beside a chart with a fixed scale."""
     return f"{chart.clipped[0]:,} of {chart.clipped[1]:,} values clipped" if chart.clipped else ""
+
+
+def off_plot_note(chart: Chart) -> str:
+    """The count for a chart that keeps none: its points beyond the axes, or too large to draw.
+
+    Grey marks are only guides, and a gap in a line is no value.
+    """
+    hidden = total = 0
+    for mark in chart.marks:
+        if isinstance(mark, Line | Points) and mark.style.colour != GREY:
+            x, y = np.asarray(mark.x, dtype=float), np.asarray(mark.y, dtype=float)
+            is_value = ~np.isnan(x + y) if isinstance(mark, Line) else np.ones(len(x), dtype=bool)
+            is_value |= not is_value.any()
+            is_inside = (chart.x.low <= x) & (x <= chart.x.high)
+            is_inside &= (chart.y.low <= y) & (y <= chart.y.high)
+            hidden, total = hidden + (is_value & ~is_inside).sum(), total + is_value.sum()
+    return f"{hidden:,} of {total:,} values clipped" if hidden else "0 values clipped"
 
 
 def _label(value: float) -> str:

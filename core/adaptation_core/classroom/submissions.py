@@ -19,7 +19,7 @@ from adaptation_core.evidence.bundles.reader import (
     open_bundle,
     read_requests,
 )
-from adaptation_core.evidence.bundles.recompute import confirm, recompute
+from adaptation_core.evidence.bundles.recompute import by_todays_rules, confirm, recompute
 from adaptation_core.experiments.experiment import Request
 
 _BLANK = {
@@ -74,7 +74,8 @@ def check_submissions(
             if assignment:
                 row["questions_changed"] = _check_assignment(bundle, assignment)
             check_submission(bundle, requests[0].data)
-            yield from confirm(bundle, (yield from recompute(bundle, requests)))
+            result = yield from confirm(bundle, (yield from recompute(bundle, requests)))
+            _, row["detail"] = by_todays_rules(bundle, result)
             with as_mismatch(LEDGER):
                 row |= _conduct(bundle, requests)
             row |= {"verdict": "replays", "replays": True}

@@ -21,11 +21,16 @@ from adaptation_core.datasets.tasks import (
 
 
 class Source(NamedTuple):
-    """What a user gave: formulas, or else a file's table and the meaning of its columns."""
+    """What a user gave: formulas, or else a file's table and the meaning of its columns.
+
+    `drawn_before` has the fingerprints that the user's ledger held out in format 1, whose draw of
+    the split has to stand.
+    """
 
     formulas: Sequence[Formula] = LESSON
     sheet: Sheet | None = None
     columns: Columns = Columns()
+    drawn_before: Collection[str] = ()
 
     def require_sheet(self) -> Sheet:
         """The file's table, for a loader that cannot do without one."""
@@ -80,7 +85,9 @@ FORMULA_TASKS: Loader = Loader(
     InputSettings.declared(),
 )
 FILE_TASKS: Loader = Loader(
-    lambda source, settings: tasks_from_sheet(source.require_sheet(), source.columns, settings),
+    lambda source, settings: tasks_from_sheet(
+        source.require_sheet(), source.columns, settings, source.drawn_before
+    ),
     _restore_measured,
     SplitSettings.declared(),
 )

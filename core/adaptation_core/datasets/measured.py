@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from adaptation_core.base import (
     quote,
     shortlist,
 )
+from adaptation_core.datasets.draw import draw_held_out
 from adaptation_core.datasets.readers.cells import as_name
 from adaptation_core.datasets.readers.columns import Columns, Purpose, absent, find_column
 from adaptation_core.datasets.readers.limits import MAX_TASKS
@@ -29,7 +31,7 @@ from adaptation_core.datasets.readers.measurements import (
     read_measurements,
 )
 from adaptation_core.datasets.readers.sheet import Sheet
-from adaptation_core.datasets.tasks import Dataset, Split, measured_task
+from adaptation_core.datasets.tasks import Dataset, Task
 
 _LARGEST_SEED = 2**31 - 1
 _WORDS: dict[Purpose, dict[str, bool]] = {
@@ -84,10 +86,13 @@ class _Placed(NamedTuple):
     is_support: Flags
 
 
-def tasks_from_sheet(sheet: Sheet, columns: Columns, settings: SplitSettings) -> Dataset:
+def tasks_from_sheet(
+    sheet: Sheet, columns: Columns, settings: SplitSettings, drawn_before: Collection[str] = ()
+) -> Dataset:
     """A file's tasks in its own units, in the natural order of their names.
 
     The order of the file's rows matters only to the rule `first` without a time column.
+    `drawn_before` is as for `Source`.
     """
     if find_column(sheet, columns, "task") is None and len(sheet.headers) > 1:
         raise InputError(f"{absent(sheet, 'task', 'task')} {_TRY_STREAM}")
@@ -111,18 +116,29 @@ def tasks_from_sheet(sheet: Sheet, columns: Columns, settings: SplitSettings) ->
             f"{too_few} {support_notice}"
         )
 
-    groups = _group_of_each(measured, usable)
-    held_out, split_notice = _split(measured, usable, groups, settings)
+    groups = _group_of_each(measured, placed)
+    every = {
+        name: measured.task(name, "train", rows, is_support=is_support, group=groups.get(name, ""))
+        for name, (rows, is_support) in placed.items()
+    }
+    short = [task for name, task in every.items() if name not in usable]
+    # Whether a task is drawn must not depend on shots. With roles, or one row, it never is usable.
+    eligible = [
+        task
+        for name, task in every.items()
+        if name in usable or (len(task.y) > 1 and not has_roles)
+    ]
+    held_out, split_notice = _split(measured, usable, eligible, settings, drawn_before)
     training = [task.rows for name, task in usable.items() if name not in held_out]
     check_x_varies(measured, np.concatenate(training), "of the training tasks")
-    tasks = []
-    for name, (rows, is_support) in usable.items():
-        split: Split = "held-out" if name in held_out else "train"
-        x, y, group = measured.x[rows], measured.y[rows], groups.get(name, "")
-        tasks.append(measured_task(name, split, x, y, is_support=is_support, group=group))
+    tasks = tuple(
+        replace(every[name], split="held-out") if name in held_out else every[name]
+        for name in usable
+    )
     left_out = [f"Left out {plural(len(small), 'task')} with {too_few}"] if small else []
     notices = (*measured.notices, *_look_alikes(placed), *left_out, split_notice, support_notice)
-    return Dataset(tuple(tasks), measured.header("x"), measured.header("y"), notices)
+    labels = measured.header("x"), measured.header("y")
+    return Dataset(tasks, *labels, notices, sheet.checksum, tuple(short))
 
 
 def _look_alikes(names: Iterable[str]) -> list[str]:
@@ -218,10 +234,12 @@ def _group_of_each(measured: Measurements, tasks: dict[str, _Placed]) -> dict[st
 def _split(
     measured: Measurements,
     tasks: dict[str, _Placed],
-    groups: dict[str, str],
+    eligible: list[Task],
     settings: SplitSettings,
+    drawn_before: Collection[str],
 ) -> tuple[set[str], str]:
     """The names of the held-out tasks, and the notice that says how they were picked."""
+    groups = {task.name: task.group for task in eligible if task.group and task.name in tasks}
     if "split" in measured.names:
         sides = _value_of_each(measured, tasks, "split", _flags(measured, "split"))
         held_out = {name for name, side in sides.items() if side}
@@ -231,7 +249,13 @@ def _split(
         source, how = "held_out", "named by held_out"
         held_out = _named(settings.held_out, measured.names["task"].names) & tasks.keys()
     else:
-        held_out = _drawn(groups or {name: name for name in tasks}, settings.split_seed)
+        drawn = draw_held_out(eligible, settings.split_seed, drawn_before)
+        if not (held_out := drawn & tasks.keys()):
+            raise InputError(
+                f"The draw holds out only {shortlist(sorted(map(quote, drawn)))}, with too few "
+                f"rows for {plural(settings.shots, 'support row')} and a query. Lower shots, or "
+                "name the tasks to hold out with held_out."
+            )
         source, how = "the draw", f"drawn with split_seed {settings.split_seed}"
         how += " as whole groups" if groups else ""
 
@@ -258,15 +282,3 @@ def _named(wanted: list[str], names: list[str]) -> set[str]:
             + (" and others." if len(names) > 20 else ".")
         )
     return held_out
-
-
-def _drawn(groups: dict[str, str], seed: int) -> set[str]:
-    """The tasks in a quarter of the groups: those whose names have the smallest hashes."""
-    ranked = sorted(set(groups.values()), key=lambda group: digest("split", seed, group))
-    if len(ranked) < 2:
-        raise InputError(
-            f"Every task is in the group {quote(ranked[0])}, and whole groups go to one side. "
-            "A split needs at least two groups."
-        )
-    drawn = set(ranked[: max(1, len(ranked) // 4)])
-    return {name for name, group in groups.items() if group in drawn}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adaptation_core.base import Flags, Floats, Integers, digest
+from adaptation_core.base.wording import NEGLIGIBLE
 
 Split = Literal["train", "held-out"]
 Evidence = Literal["training", "sealed", "development", "unknown"]
@@ -25,6 +26,10 @@ class Task:
 
     `fingerprint` is what the ledger knows it by. `arrangement` also covers how the rows were
     placed, which changes results and not identity.
+
+    `order` lists a file's rows by time, or else as the file has them, and `times` has each row's
+    time. They only help to recognise the task. `seen_periods` is how many of a held-out stream's
+    first periods were known before it opened, and so are not scored.
     """
 
     name: str
@@ -38,30 +43,45 @@ class Task:
     coefficients: Coefficients | None = field(default=None, repr=False)
     group: str = ""
     evidence: Evidence = "sealed"
+    order: Integers | None = field(default=None, repr=False)
+    times: Floats | None = field(default=None, repr=False)
+    seen_periods: int = 0
 
     @property
     def is_visible(self) -> bool:
         """Whether the gate has let its outcomes through."""
         return self.evidence in _VISIBLE
 
-    def marked(self, evidence: Evidence) -> "Task":
+    def marked(self, evidence: Evidence, seen_periods: int = 0) -> "Task":
         """The task with that status, and with no content unless the status shows it."""
         if evidence in _VISIBLE:
-            return replace(self, evidence=evidence)
+            return replace(self, evidence=evidence, seen_periods=seen_periods)
         return Task(self.name, self.split, self.fingerprint, self.arrangement, evidence=evidence)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The tasks of one experiment, with what a reader needs to know about their origin."""
+    """The tasks of one experiment, with what a reader needs to know about their origin.
+
+    `origin` is a hash of their file's text, and `left_out` has that file's other tasks. Both only
+    help to recognise the tasks, and no experiment is given the second.
+    """
 
     tasks: tuple[Task, ...] = ()
     x_label: str = "x"
     y_label: str = "y"
     notices: tuple[str, ...] = ()
+    origin: str = ""
+    left_out: tuple[Task, ...] = ()
 
     def __iter__(self) -> Iterator[Task]:
         return iter(self.tasks)
+
+    @property
+    def negligible(self) -> float:
+        """The size up to which a result is shown as 0. Measurements may be in any units."""
+        is_measured = any(task.is_visible and not task.coefficients for task in self)
+        return 0.0 if is_measured else NEGLIGIBLE
 
     @cached_property
     def fingerprint(self) -> str:
@@ -98,6 +118,8 @@ def measured_task(
     is_support: Flags | None = None,
     period: NDArray[Any] | None = None,
     group: str = "",
+    positions: Integers | None = None,
+    times: Floats | None = None,
 ) -> Task:
     """A task of measured rows. Its fingerprint depends on the (x, y) pairs alone, in any order.
 
@@ -105,6 +127,7 @@ def measured_task(
         x, y: The rows, each as (rows,).
         is_support: Which rows are support, for a task that is adapted to.
         period: Or else each row's period name, with the rows in period order.
+        positions, times: Each row's place in its file, and its time, where they are known.
     """
     if period is not None:
         place = np.cumsum(np.concatenate([[False], period[1:] != period[:-1]]))
@@ -114,7 +137,10 @@ def measured_task(
     rows = x[order], y[order]
     fingerprint = "task-" + digest("rows", *rows)[:24]
     arrangement = "rows-" + digest(*rows, place[order])[:16]
-    return Task(name, split, fingerprint, arrangement, x, y, is_support, period, group=group)
+    keys = [key for key in (positions, times) if key is not None]
+    sequence: dict[str, Any] = {"order": np.lexsort(keys) if keys else None, "times": times}
+    rest = x, y, is_support, period
+    return Task(name, split, fingerprint, arrangement, *rest, group=group, **sequence)
 
 
 class TaskRows(NamedTuple):

@@ -3,203 +3,235 @@
 Nothing here writes. An `Admission` works out the events that must be stored before outcomes go.
 """
 
-import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from adaptation_core.base import InputError, plural, shortlist
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.tasks import Dataset, Evidence, Task, formula_fingerprint
-from adaptation_core.evidence.ledger.events import draft
-from adaptation_core.evidence.ledger.ledger import Entry, Ledger, TaskIndex
-from adaptation_core.evidence.ledger.sketches import (
-    Hashes,
-    Overlap,
-    RowIndex,
-    cache_hashes,
-    hashes_both_ways,
-    sketch,
-    unpack,
-)
+from adaptation_core.evidence import spending
+from adaptation_core.evidence.ledger.events import OPENED, TRAINED_ON, draft
+from adaptation_core.evidence.ledger.ledger import Entry, Ledger
+from adaptation_core.evidence.ledger.sketches import write_sketches
+from adaptation_core.evidence.recognition.matching import Known
+from adaptation_core.evidence.standing import as_known, reason, recognise
 from adaptation_core.experiments.history import Event
-
-OPENED, TRAINED_ON = "it was opened", "it was trained on"
-_NEARLY_ALL = 0.9
 
 # The lesson's training tasks are public, so showing them needs no write. Its others start sealed.
 _LESSON = {formula_fingerprint(one.coefficients): one for one in LESSON}
 PUBLIC = frozenset(key for key, one in _LESSON.items() if one.split == "train")
+_NEIGHBOUR = "in another notebook on this device"
 
 
-class SealedTasksError(InputError):
-    """A split would train on sealed tasks.
+class Doubt(NamedTuple):
+    """Why a sealed task may not be a fair test, and the fingerprint of the task that it is like.
 
-    Opening the tasks in `names` lets it go ahead, and `remedy` says that in a few words.
+    One that `is_certain` cannot be a coincidence.
     """
 
-    def __init__(self, names: list[str], message: str = "", remedy: str = "") -> None:
-        which = names[0] if len(names) == 1 else f"these {len(names):,} tasks"
-        self.names, self.remedy = names, remedy or f"Open {which}"
-        super().__init__(
-            message
-            or f"This split would train on {shortlist(names)}, which the ledger knows as sealed, "
-            "by the same rows if not the same name. Training would spend that for good. Keep the "
-            "earlier split, or open each by name first (--open NAME)."
-        )
+    reason: str
+    like: str
+    is_certain: bool = False
 
 
 class Admission:
-    """A ledger together with the events that the requests so far would add to it."""
+    """A ledger together with the events that the requests so far would add to it.
+
+    Attributes:
+        drafts: Those events.
+        doubts: By fingerprint, the doubt on each held-out task that had one before it was opened.
+        opened: The held-out tasks that the events open, by fingerprint.
+        affected: The other sealed tasks whose rows or outcomes they show.
+    """
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.drafts: list[Event] = []
-        self._exposed, self._sealed = TaskIndex(), TaskIndex()
+        self.doubts: dict[str, Doubt] = {}
+        self.opened: dict[str, Known] = {}
+        self.affected: list[Known] = []
+        self._exposed: dict[str, tuple[Known, str]] = {}
+        self._sealed: dict[str, Known] = {}
+        self._seen_periods: dict[str, int] = {}
+
+    @property
+    def spent(self) -> str:
+        """What the events spend, in words; empty if it is nothing."""
+        parts = [spending.describe(list(self.opened.values()))] if self.opened else []
+        if self.affected:
+            parts.append(f"the sealed rows of {spending.describe(self.affected)}")
+        return " and ".join(parts)
 
     def admit(self, data: Dataset, config_id: str, opening: Collection[str]) -> None:
         """Train on the data's training tasks, and open those named. Raises `SealedTasksError`."""
         training = [task for task in data if task.split == "train" and not self.has(task)]
-        if training and training[0].period is not None:
-            if not opening:
-                self._check_cut(*data)
-        elif spent := [one.name for one in self._would_spend(training) if one.name not in opening]:
-            raise SealedTasksError(spent)
-        self.expose(training, TRAINED_ON, config_id)
+        if training:
+            self._check_training(data, as_known(data, training), opening)
+            self._expose(data, [(task, {"reason": TRAINED_ON}) for task in training], config_id)
+        self.judge(data, config_id)
         held_out = [task for task in data if task.split == "held-out"]
-        self.expose_overlapping(held_out, config_id)
         if opened := [task for task in held_out if task.name in opening]:
-            self.expose(opened, OPENED, config_id)
-            self.expose_overlapping(held_out, config_id)
-        unseen = [
+            self.open(data, opened, OPENED, config_id)
+            self.judge(data, config_id)
+        unmet = [
             task
             for task in held_out
             if not (self.has(task) or task.fingerprint in _LESSON)
             and not any(task.fingerprint in known for known in (self.ledger.sealed, self._sealed))
         ]
-        self._record("seal", self._sealed, [(task, {}) for task in unseen], config_id)
+        known = as_known(data, unmet)
+        self._sealed |= {one.fingerprint: one for one in known}
+        self._record("seal", [(one, {}) for one in known], config_id)
 
-    def expose(self, tasks: Sequence[Task], reason: str, config_id: str) -> None:
-        """Expose those of the tasks that are not exposed yet."""
-        new = [(task, {"reason": reason}) for task in tasks if not self.has(task)]
-        self._record("exposure", self._exposed, new, config_id)
+    def open(self, data: Dataset, tasks: Sequence[Task], why: str, config_id: str) -> None:
+        """Expose some of the data's tasks, and note what that spends."""
+        new = [task for task in tasks if not self.has(task)]
+        known = as_known(data, new)
+        unspent = [
+            t for t in tasks if t.split != "train" and t.fingerprint not in self.ledger.exposed
+        ]
+        self.opened |= {one.fingerprint: one for one in as_known(data, unspent)}
+        self.affected += self._spent_elsewhere(data, known)
+        self._expose(data, [(task, {"reason": why}) for task in new], config_id)
 
-    def expose_overlapping(self, tasks: Sequence[Task], config_id: str) -> None:
-        """Expose those of the tasks that share half or more of their rows with exposed ones."""
-        found, unexposed = [], [task for task in tasks if not self.has(task)]
-        cache_hashes(unexposed)
-        for task in unexposed:
-            if overlap := self._overlap(hashes_both_ways(task)):
-                reason = (
-                    f"it shares {overlap.shared:,} of its {len(task.x):,} rows with the exposed "
-                    f"task {self._entry(overlap.fingerprint).name}"
+    def judge(self, data: Dataset, config_id: str = "") -> None:
+        """Expose the held-out tasks that count as seen, and note the doubts on the others."""
+        tasks = [task for task in data if task.split == "held-out" and not self.has(task)]
+        if not tasks:
+            return
+        own, nearby = self._known(), self._nearby()
+        # Those that were found to be seen before still add weight to the others' weak matches.
+        entries = self.ledger.exposed.entries
+        company = [t for t in data if t.fingerprint in entries and entries[t.fingerprint].is_seen]
+        together = [*tasks, *(task for task in company if task.split == "held-out")]
+        matches, periods = recognise(data, together, own)
+        seen = [task for task in tasks if (one := matches.get(task.fingerprint)) and one.is_seen]
+        # Showing a task that also holds half of a sealed one would spend that one unasked.
+        spent = spending.spent_by(as_known(data, seen), self._still_sealed(data), own)
+        kept = {one.like.fingerprint for one in spent.values() if one.is_seen}
+        shown = {
+            task: {"reason": reason(found), "like": found.like.fingerprint}
+            for task in seen
+            if task.fingerprint not in kept and (found := matches[task.fingerprint])
+        }
+        if nearby:
+            elsewhere, periods = recognise(data, together, [*own, *nearby.values()])
+            matches |= elsewhere
+        for task in tasks:
+            self._seen_periods[task.fingerprint] = periods
+            if task.fingerprint in nearby or task.fingerprint in self.ledger.opened_elsewhere:
+                self.doubts[task.fingerprint] = Doubt(
+                    f"it was exposed {_NEIGHBOUR}", task.fingerprint, True
                 )
-                found.append((task, {"reason": reason, "like": overlap.fingerprint}))
-        self._record("exposure", self._exposed, found, config_id)
+            elif (one := matches.get(task.fingerprint)) and task not in shown:
+                words = reason(one) + (f", {_NEIGHBOUR}" if one.like.fingerprint in nearby else "")
+                self.doubts[task.fingerprint] = Doubt(words, one.like.fingerprint, one.is_seen)
+        self._expose(data, list(shown.items()), config_id)
 
     def has(self, task: Task) -> bool:
         """Whether the task is exposed."""
         return self._is_exposed(task.fingerprint)
 
     def evidence(self, task: Task) -> Evidence:
-        """The task's status."""
+        """The task's status. One that is in doubt is still sealed."""
         if task.split == "train":
             return "training"
         if self.has(task):
             return "development"
         return "sealed" if self.ledger.can_vouch else "unknown"
 
+    def doubt(self, task: Task) -> str:
+        """Why a held-out task that is not exposed is in doubt; empty for any other."""
+        doubt = None if self.has(task) else self.doubts.get(task.fingerprint)
+        return doubt.reason if doubt else ""
+
     def reason(self, task: Task) -> str:
-        """Why a held-out task is development evidence; empty for any other."""
+        """Why a held-out task is development evidence or in doubt; empty for any other."""
         if self.evidence(task) != "development":
-            return ""
+            return f"in doubt: {doubt}" if (doubt := self.doubt(task)) else ""
         entry = self._entry(task.fingerprint)
         return entry.reason + (f" (as {entry.name})" if entry.name != task.name else "")
 
+    def seen_periods(self, data: Dataset, task: Task) -> int:
+        """How many of a held-out stream's first periods were known before it opened."""
+        if task.fingerprint not in self.ledger.exposed:
+            return self._seen_periods.get(task.fingerprint, 0)
+        choice = self.ledger.choices.get(task.fingerprint)
+        return choice.get("seen_periods", 0) if choice and choice["data"] == data.fingerprint else 0
+
     def gated(self, data: Dataset) -> Dataset:
         """The data with each task's status, and with no content for a task that is not exposed."""
-        return replace(data, tasks=tuple(task.marked(self.evidence(task)) for task in data))
+        tasks = tuple(
+            task.marked(self.evidence(task), self.seen_periods(data, task)) for task in data
+        )
+        return replace(data, tasks=tasks, left_out=())
 
     def _is_exposed(self, key: str) -> bool:
         return key in PUBLIC or key in self.ledger.exposed or key in self._exposed
 
     def _entry(self, key: str) -> Entry:
-        entry = self.ledger.exposed.entries.get(key) or self._exposed.entries.get(key)
-        return entry or Entry(_LESSON[key].name, TRAINED_ON)
+        if key in self._exposed:
+            return Entry(self._exposed[key][0].name, self._exposed[key][1])
+        return self.ledger.exposed.entries.get(key) or Entry(_LESSON[key].name, TRAINED_ON)
 
-    def _overlap(self, readings: Iterable[Hashes]) -> Overlap | None:
-        return _find(readings, self.ledger.exposed, self._exposed)
+    def _known(self) -> list[Known]:
+        return [*self.ledger.exposed.known(), *(one for one, _ in self._exposed.values())]
 
-    def _record(
-        self, kind: str, known: TaskIndex, tasks: list[tuple[Task, dict[str, str]]], config_id: str
+    def _nearby(self) -> dict[str, Known]:
+        """The measured tasks that only other notebooks have exposed."""
+        known = (one for other in self.ledger.neighbours for one in other.exposed.known())
+        return {one.fingerprint: one for one in known if not self._is_exposed(one.fingerprint)}
+
+    def _still_sealed(self, besides: Dataset | None = None) -> list[Known]:
+        own = {task.fingerprint for task in besides or () if task.split == "held-out"}
+        return [
+            one
+            for one in (*self.ledger.sealed.known(), *self._sealed.values())
+            if one.sketch.records
+            and not (self._is_exposed(one.fingerprint) or one.fingerprint in own)
+        ]
+
+    def _spent_elsewhere(self, data: Dataset, exposing: Sequence[Known]) -> list[Known]:
+        """The sealed tasks of other files or splits that these show, but for their own versions."""
+        if not exposing:
+            return []
+        spent = spending.spent_by(exposing, self._still_sealed(data), self._known())
+        told = {one.fingerprint for one in self.affected}
+        return [
+            task
+            for task, found in spent.items()
+            if task.name != found.like.name and task.fingerprint not in told
+        ]
+
+    def _check_training(
+        self, data: Dataset, training: list[Known], opening: Collection[str]
     ) -> None:
-        listed, sketches = [], []
-        cache_hashes([task for task, _ in tasks])
-        for task, notes in tasks:
-            listed.append({"name": task.name, "fingerprint": task.fingerprint, **notes})
-            sketches.append(sketch(task))
-            known.add(task.fingerprint, Entry(task.name, notes.get("reason", "")), sketches[-1])
-        if listed:
-            self.drafts.append(draft(kind, config_id, tasks=listed, sketches=" ".join(sketches)))
-
-    def _still_sealed(self) -> TaskIndex:
-        sealed = TaskIndex()
-        for known in (self.ledger.sealed, self._sealed):
-            for key, entry in known.entries.items():
-                stored = known.sketches.get(key, "")
-                if not self._is_exposed(key) and not self._overlap([unpack(stored)]):
-                    sealed.add(key, entry, stored)
-        return sealed
-
-    def _check_cut(self, development: Task, held_out: Task) -> None:
-        """A stream's cut moves with its period and its length, and must not pass a sealed row.
-
-        A few equal rows can be chance, so they count only where the sealed task is of this record:
-        nearly all of it is in the record, or nearly all of the new held-out part is in it.
-        """
-        sealed = self._still_sealed().sketches
-        if not sealed:
-            return
-        before, after = (RowIndex({"": sketch(part)}) for part in (development, held_out))
-        taken = 0
-        for rows in map(unpack, sealed.values()):
-            is_before, is_after = before.holds(rows), after.holds(rows)
-            if max((is_before | is_after).mean(), is_after.sum() / after.size) >= _NEARLY_ALL:
-                taken = max(taken, int((is_before & ~self.ledger.exposed.index.holds(rows)).sum()))
-        if taken or self._would_spend([development]):
-            rows_taken = plural(taken, "row") if taken else "rows"
-            raise SealedTasksError(
-                [development.name],
-                f"The development part would now take in {rows_taken}"
-                " that the ledger knows as sealed, because the cut at 70% moves with the period "
-                "and with the record's length. Keep the earlier period and record, or open "
-                f"{development.name} (--open {development.name}): that spends those rows alone.",
-                "Spend those rows",
+        """Refuse to train on what is sealed, unless each task that holds some of it is opened."""
+        sealed, exposed = self._still_sealed(), self._known()
+        # A formula has no sketch, and nor has a task that came with a bundle's ledger.
+        unsketched = {*_LESSON, *self.ledger.sealed.entries, *self._sealed}
+        unsketched -= {one.fingerprint for one in sealed}
+        sealed += [one for one in training if one.fingerprint in unsketched]
+        if data.tasks[0].period is None:
+            self.affected += spending.check_split(training, sealed, exposed, opening)
+        else:
+            self.affected += spending.check_cut(
+                as_known(data, data.tasks), sealed, exposed, opening
             )
 
-    def _would_spend(self, training: list[Task]) -> list[Task]:
-        """The new training tasks that are, are cut from, or swallow a task that is still sealed."""
-        if not training:
-            return []
-        sealed, new = self._still_sealed(), TaskIndex()
-        cache_hashes(training)
-        spending = {
-            task.fingerprint
-            for task in training
-            if task.fingerprint in sealed
-            or task.fingerprint in _LESSON
-            or (_find(hashes_both_ways(task), sealed) and not self._overlap(hashes_both_ways(task)))
-        }
-        for task in training if sealed.sketches else []:
-            new.add(task.fingerprint, Entry(task.name), sketch(task))
-        for rows in map(unpack, sealed.sketches.values()):
-            newly_shown = new.index.holds(rows) & ~self.ledger.exposed.index.holds(rows)
-            if 2 * newly_shown.sum() >= len(rows) or new.index.overlap(rows):
-                spending.add(new.index.closest(rows))
-        return [task for task in training if task.fingerprint in spending]
+    def _expose(
+        self, data: Dataset, tasks: Sequence[tuple[Task, dict[str, str]]], config_id: str
+    ) -> None:
+        known = as_known(data, [task for task, _ in tasks])
+        noted = [(one, notes) for one, (_, notes) in zip(known, tasks, strict=True)]
+        for one, notes in noted:
+            self._exposed.setdefault(one.fingerprint, (one, notes["reason"]))
+        self._record("exposure", noted, config_id)
 
-
-def _find(readings: Iterable[Hashes], *sets: TaskIndex) -> Overlap | None:
-    for rows, known in itertools.product(readings, sets):
-        if len(rows) and known.sketches and (overlap := known.index.overlap(rows)):
-            return overlap
-    return None
+    def _record(self, kind: str, tasks: list[tuple[Known, dict[str, str]]], config_id: str) -> None:
+        if tasks:
+            listed = [
+                {"name": one.name, "fingerprint": one.fingerprint, **notes} for one, notes in tasks
+            ]
+            sketches = write_sketches([one for one, _ in tasks], self.ledger.sketches)
+            self.drafts.append(draft(kind, config_id, tasks=listed, sketches=sketches))

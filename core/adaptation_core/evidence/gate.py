@@ -4,23 +4,32 @@ An experiment gets no content of a task that stays sealed, so it cannot leak any
 stays in here until the store has the exposure, so a run that fails or is cancelled spends nothing.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from adaptation_core.base import Commit, InputError, Steps, Table, from_rows, plural, quote, suggest
-from adaptation_core.datasets.tasks import Dataset
-from adaptation_core.evidence.exposure import OPENED, Admission
-from adaptation_core.evidence.ledger.events import draft
+from adaptation_core.base import (
+    Commit,
+    InputError,
+    Spending,
+    Steps,
+    quote,
+    suggest,
+)
+from adaptation_core.evidence.exposure import Admission
+from adaptation_core.evidence.ledger.events import OPENED, draft
+from adaptation_core.evidence.ledger.hindsight import overlooked
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.result import Result, assemble
+from adaptation_core.evidence.status import status_notices
 from adaptation_core.experiments.experiment import Request, Run
 from adaptation_core.experiments.history import Event
 
 READ = Commit(lambda ledger: [])
 """The step that gets the ledger as it is stored now."""
 
+Check = Callable[[Run, Sequence[Request]], None]
+
 _SHOWN = "it was shown"
-_MOST_REASONS = 5
 _MOST_STACKED_ROWS = 2_000_000
 
 
@@ -35,28 +44,36 @@ def evaluate(
     *,
     open_all: bool = False,
     settled: bool = True,
+    check: Check | None = None,
 ) -> Steps[Result]:
     """Run requests of one experiment, opening the named tasks or else all the held-out ones.
 
     `settled` is False while a slider is still moving: the configuration is then not counted.
+    `check` may refuse the work once the first run is known, which is before anything is spent.
     """
     if not any(request.data.tasks for request in requests):
-        return assemble((yield from _compute(requests)), Ledger())
+        return assemble((yield from _compute(requests, check)), Ledger())
     _check_names(requests, opening)
     ledger = yield READ
     known, admission = (ledger.head, ledger.damage), _admit(ledger, requests, opening, open_all)
     ledger.compose(admission.drafts[:1])  # A damaged ledger refuses now, not after the work.
-    runs = yield from _compute([replace(one, data=admission.gated(one.data)) for one in requests])
+    gated = [replace(one, data=admission.gated(one.data)) for one in requests]
+    runs = yield from _compute(gated, check)
+    yield from announce(admission)
 
     def transaction(ledger: Ledger) -> list[str]:
         latest = admission
         if (ledger.head, ledger.damage) != known:
             latest = _admit(ledger, requests, opening, open_all)
-            _expose_shown(latest, runs, _SHOWN)  # It may be a ledger that never opened them.
+            expose_shown(latest, runs, _SHOWN)  # It may be a ledger that never opened them.
         tried = configurations(ledger, runs) if settled else []
-        return ledger.compose([*_choices(latest, runs), *latest.drafts, *tried])
+        doubts = (
+            overlooked(ledger) if runs[0].request.experiment.choice and not ledger.damage else []
+        )
+        return ledger.compose([*doubts, *_choices(latest, runs), *latest.drafts, *tried])
 
-    return assemble(runs, (yield Commit(transaction)), _reasons(admission, requests[0].data))
+    notices = status_notices(admission, requests[0].data)
+    return assemble(runs, (yield Commit(transaction)), notices)
 
 
 def training_only(request: Request, ledger: Ledger) -> Steps[Result]:
@@ -67,27 +84,8 @@ def training_only(request: Request, ledger: Ledger) -> Steps[Result]:
     tasks = [
         task.marked("training" if task.split == "train" else "unknown") for task in request.data
     ]
-    gated = replace(request, data=replace(request.data, tasks=tuple(tasks)))
+    gated = replace(request, data=replace(request.data, tasks=tuple(tasks), left_out=()))
     return assemble((yield from _compute([gated])), ledger)
-
-
-def statuses(data: Dataset, ledger: Ledger) -> Table:
-    """Each task's place and status, and nothing of its outcomes. It records nothing."""
-    admission = Admission(ledger)
-    admission.expose_overlapping([task for task in data if task.split == "held-out"], "")
-    rows = [
-        {
-            "task": task.name,
-            "split": task.split,
-            "evidence": admission.evidence(task),
-            "reason": admission.reason(task),
-            "family": _family(task.coefficients),
-            "rows": len(task.x),
-            "fingerprint": task.fingerprint,
-        }
-        for task in data
-    ]
-    return from_rows(rows)
 
 
 def freeze(request: Request) -> Event:
@@ -96,14 +94,8 @@ def freeze(request: Request) -> Event:
     return draft("freeze", request.config_id, experiment=request.experiment.name, settings=settings)
 
 
-def _family(coefficients: tuple[float, float, float] | None) -> str:
-    if coefficients is None:
-        return "measured"
-    return "curved" if coefficients[2] else "linear"
-
-
-def _compute(requests: Sequence[Request]) -> Steps[list[Run]]:
-    runs = []
+def _compute(requests: Sequence[Request], check: Check | None = None) -> Steps[list[Run]]:
+    runs: list[Run] = []
     for request in requests:
         run = yield from request.experiment.compute(request)
         rows = max(map(len, run.tables.values())) * len(requests)
@@ -112,6 +104,8 @@ def _compute(requests: Sequence[Request]) -> Steps[list[Run]]:
                 f"This comparison is too large: about {rows:,} result rows, where the limit is "
                 f"{_MOST_STACKED_ROWS:,}. Compare fewer configurations at once."
             )
+        if check and not runs:
+            check(run, requests)
         runs.append(run)
     return runs
 
@@ -142,13 +136,16 @@ def _choices(admission: Admission, runs: Sequence[Run]) -> list[Event]:
     request = runs[0].request
     if not (choose := request.experiment.choice):
         return []
-    opened = [
-        task.fingerprint
-        for task in request.data
-        if task.fingerprint not in admission.ledger.exposed and admission.reason(task) == OPENED
-    ]
-    details = {"data": request.data.fingerprint, "chosen": choose(runs[0])}
-    return [draft("choice", request.config_id, task=key, **details) for key in opened]
+    drafts = []
+    for task in request.data:
+        if task.fingerprint in admission.opened and admission.reason(task) == OPENED:
+            doubt = admission.doubts.get(task.fingerprint)
+            details = {"seen_periods": task.seen_periods, "doubt": doubt.reason if doubt else ""}
+            if task.seen_periods != admission.seen_periods(request.data, task):
+                details["doubt"] = "some of its periods were exposed while it was computed"
+            details |= {"data": request.data.fingerprint, "chosen": choose(runs[0])}
+            drafts.append(draft("choice", request.config_id, task=task.fingerprint, **details))
+    return drafts
 
 
 def configurations(ledger: Ledger, runs: Sequence[Run]) -> list[Event]:
@@ -165,24 +162,18 @@ def configurations(ledger: Ledger, runs: Sequence[Run]) -> list[Event]:
 def shown_events(ledger: Ledger, runs: Sequence[Run], reason: str) -> list[Event]:
     """The exposures and configurations that this ledger lacks for runs computed under another."""
     admission = Admission(ledger)
-    _expose_shown(admission, runs, reason)
+    expose_shown(admission, runs, reason)
     return [*admission.drafts, *configurations(ledger, runs)]
 
 
-def _expose_shown(admission: Admission, runs: Sequence[Run], reason: str) -> None:
+def expose_shown(admission: Admission, runs: Sequence[Run], reason: str) -> None:
+    """Expose all that the runs show."""
     for request in (run.request for run in runs):
         shown = [task for task in request.data if task.is_visible]
-        admission.expose(shown, reason, request.config_id)
+        admission.open(request.data, shown, reason, request.config_id)
 
 
-def _reasons(admission: Admission, data: Dataset) -> list[str]:
-    """Notices that say why a task is development evidence, where it was not opened by name."""
-    told = [
-        f"{task.name} is development evidence: {reason}."
-        for task in data
-        if (reason := admission.reason(task)) not in ("", OPENED)
-    ]
-    if len(told) > _MOST_REASONS:
-        rest = plural(len(told) - _MOST_REASONS, "more task")
-        told[_MOST_REASONS:] = [f"The list of tasks gives the reason for {rest}."]
-    return told
+def announce(admission: Admission) -> Steps[None]:
+    """Say what the next commit will spend, if anything."""
+    if admission.spent:
+        yield Spending(admission.spent)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from adaptation_core.base import Table, as_text, plural, shortlist, stack
+from adaptation_core.evidence.claims import claim_of
 from adaptation_core.evidence.ledger.ledger import Ledger, ledger_notices
 from adaptation_core.experiments.experiment import Request, Run
 
@@ -69,27 +70,11 @@ def assemble(runs: Sequence[Run], ledger: Ledger, notices: Sequence[str] = ()) -
     if earlier := _opened_elsewhere(runs[0], ledger):
         told.append(f"Already opened on this device, in another notebook: {shortlist(earlier)}.")
     tables = {name: stack(part) for name, part in parts.items()}
-    return Result(runs, reviewed, tables, _claim(reviewed, ledger), tuple(dict.fromkeys(told)))
+    return Result(runs, reviewed, tables, claim_of(reviewed, ledger), tuple(dict.fromkeys(told)))
 
 
 def _opened_elsewhere(run: Run, ledger: Ledger) -> list[str]:
     return [task.name for task in run.request.data if task.fingerprint in ledger.opened_elsewhere]
-
-
-def _claim(runs: Sequence[Run], ledger: Ledger) -> str:
-    claim = runs[0].claim
-    tasks = [task for run in runs for task in run.request.data]
-    if runs[0].request.experiment.is_predeclared:
-        return claim
-    if count := ledger.configurations(t.fingerprint for t in tasks if t.evidence == "development"):
-        at_least = "" if ledger.can_vouch and ledger.remembers else "at least "
-        opening = f"After {at_least}{plural(count, 'configuration')} tried on opened data"
-    elif len(runs) > 1:
-        opening = f"In each of {plural(len(runs), 'configuration')}"
-    else:
-        return claim
-    is_word = claim[1:2].islower() or claim[1:2] == " "
-    return f"{opening}, {claim[0].lower() if is_word else claim[0]}{claim[1:]}"
 
 
 def _stamp(table: Table, run: Run, extra: dict[str, Any], ledger: Ledger) -> Table:

@@ -24,8 +24,9 @@ class Request(Generic[S]):
 
     The backend changes the speed and never, beyond rounding, a number. `label` names the run in a
     comparison. `cache` keeps finished pieces of long work, under keys that the experiment chooses,
-    so that an interrupted run resumes. Replay passes an empty one. A request that `is_stored` was
-    computed ahead of time, so its backend need not be installed here.
+    so that an interrupted run resumes. Replay passes an empty one. It also sets `bundle_format`,
+    so that a result that a later format corrected is first checked as it was made. A request that
+    `is_stored` was computed ahead of time, so its backend need not be installed here.
     """
 
     experiment: "Experiment"
@@ -35,6 +36,7 @@ class Request(Generic[S]):
     label: str = ""
     cache: dict[str, Floats] = field(default_factory=dict, compare=False)
     is_stored: bool = field(default=False, compare=False)
+    bundle_format: int | None = None
 
     def __post_init__(self) -> None:
         if not self.is_stored:
@@ -88,6 +90,7 @@ class Experiment(Generic[S]):
             Runs that differ in one are marked as not comparable.
         relative_tolerance: Replay accepts a difference of this share of a number…
         absolute_tolerance: …plus this share of its column's magnitude.
+        joint_claim: The claim of several runs together, where their own cannot just be joined.
         choice: What was chosen on development data. The gate records it before a task opens.
         review: Qualifies a run by the ledger's history, each time that it is shown or replayed.
         drawn_tasks: The held-out tasks that `compute` draws for itself, which replay exposes.
@@ -107,6 +110,7 @@ class Experiment(Generic[S]):
     error_basis: Mapping[str, str] = field(default_factory=dict)
     relative_tolerance: float = 1e-8
     absolute_tolerance: float = 1e-12
+    joint_claim: Callable[[Sequence[Run]], str] | None = None
     choice: Callable[[Run], dict[str, Any]] | None = None
     review: Callable[[Run, History], Run] = lambda run, history: run
     drawn_tasks: Callable[[Request[S]], Sequence[Task]] = lambda request: ()

@@ -7,14 +7,23 @@ Event = dict[str, Any]
 """One line of the ledger, parsed. docs/formats.md has the fields of each type."""
 
 
+def is_first_format(event: Event) -> bool:
+    """Whether a study's start or a stream's choice, or the one that it copies, is of format 1."""
+    return "other_plans" not in event and "seen_periods" not in event
+
+
 @dataclass
 class StudyRecord:
-    """A study's events. It has more than one start only if an imported ledger ran it too."""
+    """A study's events. It has more than one start only if an imported ledger ran it too.
+
+    `coincidence` is the latest statement that the doubts on its tasks are one.
+    """
 
     declared: Event
     starts: list[Event] = field(default_factory=list)
     finished: Event | None = None
     doubts: list[str] = field(default_factory=list)
+    coincidence: Event | None = None
 
 
 class History(Protocol):

@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from adaptation_core.base import Backend, InputError, ListSetting, Settings, quote
 from adaptation_core.datasets.loaders import Source
+from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.experiments.experiment import Experiment, Request
 
 MOST_RUNS = 64
@@ -21,12 +22,14 @@ def sweep_requests(
     values: Mapping[str, Any] | None,
     sweep: Mapping[str, Any] | None = None,
     backend: Backend = "numpy",
+    check: Callable[[Dataset, int], None] | None = None,
 ) -> list[Request]:
     """The requests of a sweep, each combination once. With no sweep there is one.
 
     Args:
         values: The settings that all requests share, as a user gives them.
         sweep: For each swept setting, its values as a list or as text.
+        check: May refuse the sweep, given its first dataset and how many it would load.
     """
     values, sweep = values or {}, sweep or {}
     axes = {key: _alternatives(experiment.settings, key, given) for key, given in sweep.items()}
@@ -35,11 +38,14 @@ def sweep_requests(
     combinations = (dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values()))
     variants = [experiment.settings(**{**values, **combination}) for combination in combinations]
     depends_on = experiment.loader.depends_on if experiment.loader else ()
-    datasets, requests = {}, []
-    for settings in variants:
-        key = repr([getattr(settings, name) for name in depends_on])
+    datasets: dict[str, Dataset] = {}
+    requests: list[Request] = []
+    keys = [repr([getattr(settings, name) for name in depends_on]) for settings in variants]
+    for settings, key in zip(variants, keys, strict=True):
         if key not in datasets:
             datasets[key] = experiment.request(settings, source).data
+        if check and not requests:
+            check(datasets[key], len(set(keys)))
         requests.append(Request(experiment, settings, datasets[key], backend))
     return requests
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from adaptation_core.base import Flags
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import GradientDescent
 from adaptation_core.learning.episodes import Episodes, join_batches
@@ -66,6 +67,19 @@ def rate_notices(settings: LearningSettings, learned: Learned, tasks: Episodes) 
                 f"{name} learned rates under which the updates can diverge. Lower outer_rate."
             )
     return notices
+
+
+def past_limit(learned: Learned, name: str, tasks: Episodes, updates: int) -> Flags:
+    """For each task (tasks,), whether the start `name` was learned or adapts there unstably."""
+    training, start, learner = learned.training, learned.starts[name], META_LEARNERS[name]
+    is_past = np.zeros(len(tasks.support.rows), dtype=bool)
+    if isinstance(learner, OuterDescent) and training.schedule.outer_updates:
+        is_past |= not training.schedule.outer_rate < stable_outer_rate(learner, training)
+    if training.adapter.row_uses(start, tasks.support, [updates]).any():
+        with np.errstate(all="ignore"):
+            is_stable = training.model.top_eigenvalue(tasks.support, start.rates) < 2
+        is_past |= ~(is_stable & (start.rates >= 0).all())
+    return is_past
 
 
 def _descending(settings: LearningSettings) -> list[OuterDescent]:

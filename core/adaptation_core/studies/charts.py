@@ -27,7 +27,8 @@ def difference_charts(request: Request[StudyPlan], tables: Mapping[str, Table]) 
     ]
     for name, side in ((settings.first, values <= 0), (settings.second, values > 0)):
         tips = [
-            f"{task}: {format_number(v)}" for task, v in zip(names[side], values[side], strict=True)
+            f"{task}: {format_number(v, 3, request.data.negligible)}"
+            for task, v in zip(names[side], values[side], strict=True)
         ]
         size = 7 if len(values) <= 100 else 3
         label = f"{name} is better"

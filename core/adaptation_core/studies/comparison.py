@@ -18,14 +18,15 @@ from adaptation_core.base.rounding import ROUNDING, error_magnitude
 from adaptation_core.datasets.tasks import Task
 from adaptation_core.experiments.experiment import Request, Run
 from adaptation_core.learning.episodes import Episodes, join_batches
-from adaptation_core.learning.stability import idle_notices, rate_notices
+from adaptation_core.learning.stability import idle_notices, past_limit, rate_notices
 from adaptation_core.learning.tables import parameter_magnitudes, start_tables, y_magnitude
-from adaptation_core.learning.training import check_size, learn, measure
+from adaptation_core.learning.training import Learned, check_size, learn, measure
 from adaptation_core.studies.designs.design import Design
 from adaptation_core.studies.interval import t_interval
 from adaptation_core.studies.plans import StudyPlan
 
 MOST_MEASUREMENTS = 30_000_000
+_LARGEST_ERROR = np.finfo(float).max / 2
 
 
 def check_study(design: Design, request: Request[StudyPlan]) -> None:
@@ -39,20 +40,26 @@ def check_study(design: Design, request: Request[StudyPlan]) -> None:
         )
 
 
+def study_size(design: Design, request: Request[StudyPlan]) -> tuple[int, int]:
+    """How many measured rows a study has, and how many rows its table of runs will have."""
+    plan, (tasks, _) = request.settings, design.size(request)
+    runs = tasks * plan.repeats * len(plan.initializations) * len(plan.budgets)
+    return sum(len(task.y) for task in request.data), runs
+
+
 def compute_study(design: Design, request: Request[StudyPlan]) -> Steps[Run]:
     """Run every task and repeat. Whether that confirms anything is for the ledger to say."""
     check_study(design, request)
     settings, tasks = request.settings, design.tasks(request)
     learned = yield from learn(settings, request.data, request.backend)
-    drawn: list[Episodes] = []
-    for rows in design.repeats(settings, tasks):
-        yield Progress(len(drawn), settings.repeats, "Drawing the repeats")
-        drawn.append(learned.episodes(rows))
-    by_repeat = Episodes(*map(join_batches, zip(*drawn, strict=True)))
-    episodes = by_repeat.pick(np.arange(len(drawn) * len(tasks)).reshape(len(drawn), -1).T.ravel())
+    episodes = yield from draw_repeats(design, settings, learned, tasks)
     _, errors = yield from measure(learned, episodes, settings.budgets)
-    counted = np.where(np.isnan(errors), settings.diverged_error, errors)
     pair = [settings.initializations.index(name) for name in (settings.first, settings.second)]
+    counted = np.where(np.isnan(errors), settings.diverged_error, errors)
+    if request.bundle_format != 1:
+        # A diverged run loses to the other start's, however large that one's error is.
+        worse = np.fmax(counted[:, pair], 2 * np.minimum(errors[:, pair[::-1]], _LARGEST_ERROR))
+        counted[:, pair] = np.where(np.isnan(errors[:, pair]), worse, errors[:, pair])
     by_task = (counted / settings.repeats).reshape(len(tasks), -1, *errors.shape[1:]).sum(axis=1)
     first, second = by_task[:, pair[0]], by_task[:, pair[1]]
     which = {
@@ -79,9 +86,10 @@ def compute_study(design: Design, request: Request[StudyPlan]) -> Steps[Run]:
         "status": np.array(["ok", "diverged"], dtype=object)[np.isnan(errors).ravel().astype(int)],
     }
     diverged = np.isnan(errors[:, pair]).sum(axis=(0, 1))
+    past = [unstable_runs(settings, learned, episodes, updates) for updates in (0, 1)]
     y = y_magnitude(learned, episodes)
     tables = {
-        "summary": _summary(settings, tasks, first, second, diverged, y),
+        "summary": _summary(settings, tasks, first, second, diverged, past, y),
         "differences": Table(differences),
         "runs": Table(runs),
         **start_tables(learned),
@@ -94,6 +102,35 @@ def compute_study(design: Design, request: Request[StudyPlan]) -> Steps[Run]:
         counted.ravel(), larger[:, primary], larger.max(axis=0)[order], y
     )
     return Run(request, tables, "", tuple(notices), magnitudes, bool(unstable))
+
+
+def draw_repeats(
+    design: Design, settings: StudyPlan, learned: Learned, tasks: list[Task]
+) -> Steps[Episodes]:
+    """An episode for each task and repeat, with each task's repeats together."""
+    drawn: list[Episodes] = []
+    for rows in design.repeats(settings, tasks):
+        yield Progress(len(drawn), settings.repeats, "Drawing the repeats")
+        drawn.append(learned.episodes(rows))
+    by_repeat = Episodes(*map(join_batches, zip(*drawn, strict=True)))
+    return by_repeat.pick(np.arange(len(drawn) * len(tasks)).reshape(len(drawn), -1).T.ravel())
+
+
+def unstable_runs(settings: StudyPlan, learned: Learned, episodes: Episodes, updates: int) -> int:
+    """How many runs of the two starts are past a stability limit."""
+    pair = settings.first, settings.second
+    return sum(int(past_limit(learned, name, episodes, updates).sum()) for name in pair)
+
+
+def unit_name(tasks: list[Task]) -> str:
+    """What the study's units are."""
+    return "group" if any(task.group for task in tasks) else "task"
+
+
+def unit_keys(tasks: list[Task]) -> list[str]:
+    """Each task's unit: its group where there are groups. Two copies of a task are one unit."""
+    unit_of: dict[str, str] = {}
+    return [unit_of.setdefault(task.fingerprint, task.group or task.fingerprint) for task in tasks]
 
 
 def _magnitudes(runs: Floats, by_task: Floats, by_budget: Floats, y: float) -> dict[str, Any]:
@@ -112,12 +149,11 @@ def _summary(
     first: Floats,
     second: Floats,
     diverged: Integers,
+    unstable: list[int],
     y: float,
 ) -> Table:
-    # A unit is a group where there are groups. Two copies of one task are one unit as well.
-    unit_of: dict[str, str] = {}
-    keys = [unit_of.setdefault(task.fingerprint, task.group or task.fingerprint) for task in tasks]
-    _, unit, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    """`diverged` counts runs by budget, and `unstable` those with no update and with some."""
+    _, unit, sizes = np.unique(unit_keys(tasks), return_inverse=True, return_counts=True)
     rows = []
     for place, budget in enumerate(settings.budgets):
         ours, theirs = (np.bincount(unit, part[:, place] / sizes[unit]) for part in (first, second))
@@ -133,12 +169,13 @@ def _summary(
                 "mean_difference": interval.mean,
                 "interval_low": interval.low,
                 "interval_high": interval.high,
-                "unit": "group" if any(task.group for task in tasks) else "task",
+                "unit": unit_name(tasks),
                 "units": len(sizes),
                 "wins": int(((ours < theirs) & ~is_tie).sum()),
                 "losses": int(((ours > theirs) & ~is_tie).sum()),
                 "ties": int(is_tie.sum()),
                 "diverged_runs": int(diverged[place]),
+                "unstable_runs": unstable[min(budget, 1)],
             }
         )
     return from_rows(sorted(rows, key=lambda row: row["role"] != "primary"))

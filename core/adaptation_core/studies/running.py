@@ -1,9 +1,9 @@
 """Predeclared studies: declare a plan, run it once with a seed drawn then, and report it."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from adaptation_core.base import (
     Backend,
@@ -17,27 +17,49 @@ from adaptation_core.base import (
     suggest,
 )
 from adaptation_core.datasets.loaders import Source
+from adaptation_core.datasets.tasks import Task
 from adaptation_core.evidence.exposure import Admission
-from adaptation_core.evidence.gate import READ, configurations, freeze
+from adaptation_core.evidence.gate import READ, announce, configurations, freeze
 from adaptation_core.evidence.ledger.events import draft
+from adaptation_core.evidence.ledger.hindsight import overlooked
 from adaptation_core.evidence.ledger.ledger import Ledger, damage_notice
 from adaptation_core.evidence.result import Result, assemble
+from adaptation_core.evidence.status import namesake_notices
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.history import Event, StudyRecord
-from adaptation_core.studies.comparison import check_study
+from adaptation_core.studies.comparison import check_study, study_size, unit_keys, unit_name
 from adaptation_core.studies.designs.design import ReadSheet
 from adaptation_core.studies.experiments import DESIGNS, FAMILY_STUDY, FILE_STUDY
-from adaptation_core.studies.verdict import UNKNOWN_HISTORY
+from adaptation_core.studies.rehearsal import ledger_doubts, other_plans, rehearse, task_doubts
+from adaptation_core.studies.verdict import too_few
+
+LONGEST_STATEMENT = 300
 
 
-def declare(source: Source, values: Mapping[str, Any]) -> Steps[str]:
-    """Declare a study of a file's still sealed tasks, or else of a family. Returns its name."""
+class Declared(NamedTuple):
+    """A declared study's name, and what can be said of it before it runs.
+
+    `may_be_coincidence` is whether some doubt on its tasks could be stated to be one.
+    """
+
+    name: str
+    notices: tuple[str, ...]
+    may_be_coincidence: bool = False
+
+
+def declare(source: Source, values: Mapping[str, Any], coincidence: str = "") -> Steps[Declared]:
+    """Declare a study of a file's still sealed tasks, or else of a family.
+
+    `coincidence` states why the doubts on its tasks are mistaken. Declaring a plan again changes
+    nothing, but for adding that.
+    """
     experiment = FAMILY_STUDY if source.sheet is None else FILE_STUDY
     design = DESIGNS[experiment.name]
     plan = design.plan(**values)
     data, description, recorded = yield from design.declare(plan, source)
     request = Request(experiment, plan, data)
     check_study(design, request)
+    warnings = yield from rehearse(design, _seeded(request, 0))
     name = _name(request)
     summary = (
         f"{plan.first} against {plan.second} after {plural(plan.budget, 'update')}, on "
@@ -46,30 +68,71 @@ def declare(source: Source, values: Mapping[str, Any]) -> Steps[str]:
     details = {"study": name, "experiment": experiment.name, "summary": summary}
     declared = draft("study-declared", request.config_id, **details, plan=plan.values(), **recorded)
 
-    def transaction(ledger: Ledger) -> list[str]:
-        if name in ledger.studies:
-            return []
+    tasks = [task for task in data if task.split == "held-out"]
+
+    def admitted(ledger: Ledger) -> Admission:
         admission = Admission(ledger)
         admission.admit(data, request.config_id, ())
-        return ledger.compose([*admission.drafts, freeze(request), declared])
+        return admission
 
-    yield Commit(transaction)
-    return name
+    def transaction(ledger: Ledger) -> list[str]:
+        admission = admitted(ledger)
+        drafts = [] if name in ledger.studies else [*admission.drafts, freeze(request), declared]
+        if coincidence:
+            drafts.append(_statement(admission, name, tasks, coincidence))
+        return ledger.compose(drafts)
+
+    ledger = yield Commit(transaction)
+    if ledger.studies[name].starts:
+        return Declared(name, ("This plan has run already, and gives the same result again.",))
+    admission = admitted(ledger)
+    doubts, stated = ledger_doubts(admission, name, tasks)
+    doubts += too_few(len(set(unit_keys(tasks))) or design.size(request)[0], unit_name(tasks))
+    warnings += [f"This study will be descriptive: {doubt}." for doubt in doubts]
+    if stated:
+        warnings.append(f"The claim will quote this statement on its doubts: “{stated}”.")
+    is_open = not stated and any(
+        not one.is_certain for one in task_doubts(admission, tasks).values()
+    )
+    return Declared(
+        name, tuple(dict.fromkeys(warnings + namesake_notices(admission, data))), is_open
+    )
+
+
+def _statement(admission: Admission, name: str, tasks: list[Task], text: str) -> Event:
+    """The event that sets aside the present doubts on a study's tasks, and no later ones."""
+    text, study = " ".join(text.split()), admission.ledger.studies.get(name)
+    if not 0 < len(text) <= LONGEST_STATEMENT:
+        raise InputError(f"Say why it is a coincidence, in up to {LONGEST_STATEMENT} characters.")
+    if study and study.starts:
+        raise InputError(f"{name} has run. A coincidence has to be stated before a study runs.")
+    doubts = task_doubts(admission, tasks)
+    if not (likes := {key: one.like for key, one in doubts.items() if not one.is_certain}):
+        cause = "These very rows were exposed" if doubts else "None of its tasks is in doubt"
+        raise InputError(f"{cause}, so there is no coincidence to state.")
+    return draft(
+        "study-coincidence", study=name, text=text.encode(errors="replace").decode(), doubts=likes
+    )
 
 
 def run_study(
-    name: str = "", read_sheet: ReadSheet = None, backend: Backend = "numpy", may_start: bool = True
+    name: str = "",
+    read_sheet: ReadSheet = None,
+    backend: Backend = "numpy",
+    may_start: bool = True,
+    check: Callable[[int, int], None] = lambda measurements, results: None,
 ) -> Steps[Result]:
     """Run the study, or resume it, or compute its result again: always with its first seed.
 
     With no name it is the latest study. Without `may_start` it is the latest that has started.
+    `check` may refuse to start it, given its numbers of measured rows and of result rows.
     """
     ledger = yield READ
     if ledger.damage:  # The plan or the seed may be what was edited.
         raise LedgerError(damage_notice(ledger))
     name = _choose(ledger, name, may_start)
     try:
-        planned = replace(_planned(ledger.studies[name].declared, read_sheet), backend=backend)
+        planned = replace(_planned(ledger, name, read_sheet), backend=backend)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError) as error:
@@ -78,7 +141,11 @@ def run_study(
         raise InputError(
             f"These are not the tasks that {name} was declared on. Give the same file."
         )
-    ledger = yield Commit(lambda ledger: ledger.compose(_start(ledger, name, planned)))
+    if not ledger.studies[name].starts:
+        check(*study_size(DESIGNS[planned.experiment.name], planned))
+    seed = secrets.randbits(32)
+    yield from announce(_start(ledger, name, planned, seed))
+    ledger = yield Commit(lambda ledger: ledger.compose(_start(ledger, name, planned, seed).drafts))
     request = _seeded(planned, ledger.studies[name].starts[0]["seed"])
     request = replace(request, data=Admission(ledger).gated(request.data))
     runs = [(yield from request.experiment.compute(request))]
@@ -116,11 +183,12 @@ def _choose(ledger: Ledger, name: str, may_start: bool) -> str:
     return name
 
 
-def _planned(declared: Event, read_sheet: ReadSheet) -> Request:
+def _planned(ledger: Ledger, name: str, read_sheet: ReadSheet) -> Request:
+    declared = ledger.studies[name].declared
     experiment = {one.name: one for one in (FAMILY_STUDY, FILE_STUDY)}[declared["experiment"]]
     design = DESIGNS[experiment.name]
     plan = design.plan.restore(declared["plan"])
-    return Request(experiment, plan, design.reload(plan, declared, read_sheet))
+    return Request(experiment, plan, design.reload(plan, declared, read_sheet, ledger.drawn_before))
 
 
 def _seeded(planned: Request, seed: int) -> Request:
@@ -128,17 +196,18 @@ def _seeded(planned: Request, seed: int) -> Request:
     return replace(planned, settings=settings(**planned.settings.values(), study_seed=seed))
 
 
-def _start(ledger: Ledger, name: str, planned: Request) -> list[Event]:
-    """The seed and the exposures, in one commit. A study that has started keeps its seed."""
+def _start(ledger: Ledger, name: str, planned: Request, seed: int) -> Admission:
+    """The seed and the exposures, for one commit. A study that has started keeps its seed."""
     starts, admission = _study(ledger, name).starts, Admission(ledger)
-    request = _seeded(planned, starts[0]["seed"] if starts else secrets.randbits(32))
+    request = _seeded(planned, starts[0]["seed"] if starts else seed)
     tasks = DESIGNS[request.experiment.name].tasks(request)
     admission.admit(request.data, request.config_id, ())
-    spent = sum(admission.has(t) or t.fingerprint in ledger.opened_elsewhere for t in tasks)
-    doubts = [f"{spent:,} of its tasks had been opened before it ran"] if spent else []
-    if not (ledger.can_vouch and ledger.remembers):
-        doubts.append(UNKNOWN_HISTORY)
-    seed = request.settings.study_seed
-    started = draft("study-started", request.config_id, study=name, seed=seed, doubts=doubts)
-    admission.expose(tasks, f"it was part of {name}", request.config_id)
-    return admission.drafts if starts else [started, *admission.drafts]
+    if starts:
+        admission.drafts += overlooked(ledger)
+    else:
+        doubts, coincidence = ledger_doubts(admission, name, tasks)
+        details = {"doubts": doubts, "coincidence": coincidence, "other_plans": other_plans(ledger)}
+        started = draft("study-started", request.config_id, study=name, seed=seed, **details)
+        admission.drafts.insert(0, started)
+    admission.open(request.data, tasks, f"it was part of {name}", request.config_id)
+    return admission

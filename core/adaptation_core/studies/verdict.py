@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from adaptation_core.base import InputError, Table, format_number, from_rows, plural, shortlist
 from adaptation_core.experiments.experiment import Request, Run
-from adaptation_core.experiments.history import Event, History, StudyRecord
+from adaptation_core.experiments.history import Event, History, StudyRecord, is_first_format
 from adaptation_core.studies.designs.design import Design
 
 FEWEST_UNITS = 20
@@ -24,8 +24,11 @@ def add_verdict(design: Design, run: Run, ledger: History) -> Run:
         doubts.append(UNKNOWN_HISTORY)
     if len(study.starts) > 1:
         doubts.append("an imported ledger ran it with another seed")
-    if primary["units"] < FEWEST_UNITS:
-        doubts.append(f"it has {units}, and a confirmatory study needs {FEWEST_UNITS}")
+    doubts += too_few(primary["units"], primary["unit"])
+    runs = 2 * len(run.tables["differences"]) * run.request.settings.repeats
+    failures = failed_runs(primary["diverged_runs"], primary["unstable_runs"], runs)
+    if failures and run.request.bundle_format != 1:
+        doubts.append(failures)
     verdict = "descriptive" if doubts else "confirmatory"
     verdicts = [verdict] + ["exploratory"] * (len(summary) - 1)
     tables = {
@@ -36,6 +39,8 @@ def add_verdict(design: Design, run: Run, ledger: History) -> Run:
         "studies": list_studies(ledger),
     }
     notices = [*run.notices, *(f"This study is descriptive: {doubt}." for doubt in doubts)]
+    if failures and doubts == [failures] and is_first_format(start):
+        notices.append("An earlier release called it confirmatory, which was wrong.")
     related = [
         key
         for key, other in ledger.studies.items()
@@ -54,20 +59,40 @@ def add_verdict(design: Design, run: Run, ledger: History) -> Run:
     )
     interval = "no interval" if math.isnan(primary["interval_low"]) else f"95% interval {ends}"
     scope = "these tasks alone" if doubts else design.scope
-    count = len(ledger.studies)
+    count = sum(len(other.starts) or 1 for other in ledger.studies.values())
+    count += start.get("other_plans", 0)
+    caveats = f"; {failures}" if failures else ""
+    if stated := start.get("coincidence"):
+        caveats += f"; the doubts on its tasks were stated to be a coincidence: “{stated}”"
     plans = "the only declared plan" if count == 1 else f"one of {count:,} declared plans"
     claim = (
         f"This {verdict} result, from {plans}, is "
         f"that after {plural(primary['updates'], 'update')} the error of {primary['first']} minus "
         f"that of {primary['second']} is {_format_difference(primary['mean_difference'])} "
-        f"({interval}, over {units}), for the frozen settings, this one training set and {scope}."
+        f"({interval}, over {units}), for the frozen settings, this one training set and {scope}"
+        f"{caveats}."
     )
     return replace(run, tables=tables, claim=claim, notices=tuple(notices))
 
 
+def too_few(count: int, unit: str) -> list[str]:
+    """The doubt on a study of that many units, if there is one."""
+    if count >= FEWEST_UNITS:
+        return []
+    return [f"it has {plural(count, unit)}, and a confirmatory study needs {FEWEST_UNITS}"]
+
+
+def failed_runs(diverged: int, unstable: int, runs: int) -> str:
+    """How many of the two starts' runs diverged or are past a limit, in words; empty for none."""
+    counts = {"diverged": diverged, "were past a stability limit": unstable}
+    return " and ".join(
+        f"{count:,} of the {runs:,} runs {fault}" for fault, count in counts.items() if count
+    )
+
+
 def _format_difference(value: float) -> str:
     """A difference as text. Ties are exactly zero, so a tiny one is real and keeps its digits."""
-    return f"{value:.3g}" if abs(value) < 1e-9 else format_number(value)
+    return format_number(value, negligible=0)
 
 
 def list_studies(ledger: History) -> Table:

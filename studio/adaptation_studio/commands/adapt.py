@@ -3,8 +3,8 @@
 import click
 
 from adaptation_core.base import Table, shortlist, source_id
-from adaptation_core.evidence.gate import statuses
 from adaptation_core.evidence.ledger.ledger import ledger_notices
+from adaptation_core.evidence.status import judged, namesake_notices, statuses
 from adaptation_core.experiments.curves.experiment import curves_for
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
@@ -21,6 +21,7 @@ def tasks(call: Invocation) -> None:
     table = Table({**columns, "config_id": request.config_id, "source_id": source_id()})
     emit(table, call.given["out"], ("task", "split", "evidence", "family", "rows", "reason"))
     tell(*ledger_notices(ledger), *request.data.notices)
+    tell(*namesake_notices(judged(request.data, ledger), request.data))
 
 
 @click.command()

@@ -1,11 +1,8 @@
 """`phase`, `trajectory`, `stream` and `deep`."""
 
-from pathlib import Path
-
 import click
 
 from adaptation_core.base.arrays import FASTEST
-from adaptation_core.base.files import check_writable
 from adaptation_core.experiments.deep_linear.experiment import DEEP
 from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.trajectory.experiment import TRAJECTORY
@@ -66,7 +63,7 @@ def deep(call: Invocation) -> None:
     An interrupted sweep resumes when the same command is run again.
     """
     if store := call.given["store"]:
-        check_writable(Path(store))
+        call.check_writable(store)
     result = call.evaluate(DEEP)
     if store:
         write(stored_bytes(result.runs[0]), store)

@@ -1,7 +1,6 @@
 """What every command does with its options: read settings and tasks, run, and deliver."""
 
 import functools
-import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
@@ -14,12 +13,13 @@ from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.driver import Driver
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
+from adaptation_core.evidence.bundles.size import check_export, check_sweep
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.curves.experiment import curves_for
 from adaptation_core.experiments.experiment import Experiment, Request
 from adaptation_core.experiments.sweeps import sweep_requests
 from adaptation_core.workspace import file_source
-from adaptation_studio.commands import output
+from adaptation_studio.commands import interrupts, output
 from adaptation_studio.config import MAX_CONFIG_BYTES, parse_config
 from adaptation_studio.course import Course, read_course
 
@@ -35,8 +35,16 @@ class Invocation:
 
     def run(self, steps: Steps[T]) -> T:
         """Drive steps, showing their progress."""
+
+        def tell(message: str) -> None:
+            if not self.driver.spent:
+                interrupts.check()
+            output.tell(message)
+
         with output.progress_bar() as show:
-            return self.driver.run(steps, show)
+            result = self.driver.run(steps, show, tell)
+            interrupts.check()
+            return result
 
     @functools.cached_property
     def course(self) -> Course:
@@ -47,7 +55,7 @@ class Invocation:
     def source(self) -> Source:
         """The tasks: the file's, or the course's."""
         columns = {key: self.given[key] for key in _COLUMNS if self.given.get(key)}
-        source = file_source(self.given.get("data"), columns)
+        source = self.driver.source(file_source(self.given.get("data"), columns))
         if not self.given.get("course"):
             return source
         student = ["", *students(self.driver.ledger(), self.course.assignment)][-1]
@@ -77,7 +85,8 @@ class Invocation:
         if len(dict(sweep)) < len(sweep):
             raise InputError("Give each setting's values in one --sweep.")
         values, backend = self.values(**fixed), self.given.get("backend", "numpy")
-        variants = sweep_requests(experiment, self.source, values, dict(sweep), backend)
+        check = check_sweep if self._is_bundle else None
+        variants = sweep_requests(experiment, self.source, values, dict(sweep), backend, check)
         labels = self.given.get("labels") or [""] * len(variants)
         if len(labels) != len(variants):
             raise InputError(f"Give one --label for each of the {len(variants)} configurations.")
@@ -86,7 +95,8 @@ class Invocation:
             for request, label in zip(variants, labels, strict=True)
         ]
         opening, open_all = self.given.get("opening", ()), self.given.get("open_all", False)
-        result = self.run(self.driver.evaluate(requests, opening, open_all))
+        foresee = functools.partial(check_export, is_bundle=self._is_bundle)
+        result = self.run(self.driver.evaluate(requests, opening, open_all, foresee))
         self.deliver(result)
         return result
 
@@ -96,19 +106,24 @@ class Invocation:
         """Refuse a bad `--out`, or a `--table` that is none of `tables`, before a task is spent."""
         output.check_table(self.given.get("table"), tables)
         out = self.given.get("out")
-        if out not in (None, "-"):
+        if out in (None, "-"):
+            output.check_open()
+        else:
             if Path(out).suffix.lower() not in endings:
                 raise InputError(
                     f"--out must be - or end in {' or '.join(endings)}, not {quote(out)}."
                 )
-            check_writable(Path(out))
-            if (data := self.given.get("data")) and os.path.realpath(data) == os.path.realpath(out):
-                raise InputError(f"--out would overwrite the data file {data}.")
+            self.check_writable(out)
+
+    def check_writable(self, out: str) -> None:
+        """Refuse to write over one of this command's inputs, a ledger or a read-only file."""
+        inputs = (self.given.get(key) for key in ("data", "config", "course", "path"))
+        check_writable(Path(out), filter(None, inputs))
 
     def deliver(self, result: Result) -> None:
         """The result where `--out` says, then its notices and its claim."""
         out, table = self.given["out"], output.pick_table(result.tables, self.given["table"])
-        if out and out.lower().endswith(".zip"):
+        if self._is_bundle:
             output.write(self.run(export_bundle(result)), out)
         else:
             if out:
@@ -121,9 +136,13 @@ class Invocation:
                 if len(result.runs) > 1:
                     varied = [key for key, _ in _pairs(self.given["sweep"], "--sweep")]
                     shown = list(dict.fromkeys([*varied, *shown, "comparable"]))
-            output.emit(table, out, shown)
+            output.emit(table, out, shown, result.request.data.negligible)
         identifiers = [run.request.config_id for run in result.runs] + [result.source_id]
         output.tell(*result.notices, result.claim, " ".join(identifiers))
+
+    @property
+    def _is_bundle(self) -> bool:
+        return (self.given.get("out") or "").lower().endswith(".zip")
 
     def _read(self, option: str) -> bytes:
         path = self.given.get(option)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from adaptation_core.base import InputError, LedgerError, plural
-from adaptation_core.base.files import read_within
+from adaptation_core.base.files import check_permitted, explained, read_within
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger import transfer
 from adaptation_core.evidence.ledger.ledger import damage_notice, ledger_notices
@@ -66,8 +66,23 @@ def export(call: Invocation) -> None:
     stored, out = call.driver.ledger(), call.given["out"] or call.given["file"]
     if Path(out).resolve() == call.driver.store.path.resolve():
         raise InputError(f"{out} is the ledger itself.")
-    write(transfer.ledger_text(stored), out)
+    content = transfer.ledger_text(stored)
+    if out != "-":
+        _check_replaceable(Path(out), content)
+    write(content, out)
     tell(*ledger_notices(stored))
+
+
+def _check_replaceable(path: Path, content: bytes) -> None:
+    """Only an earlier export of the same ledger is replaced, since that loses nothing."""
+    check_permitted(path)
+    with explained("write", path):
+        if not path.is_file():
+            return
+        if path.stat().st_size > len(content) or not content.startswith(path.read_bytes()):
+            raise InputError(
+                f"{path} exists, and is no earlier export of this ledger. Choose another name."
+            )
 
 
 @ledger.command("import")
@@ -75,10 +90,11 @@ def export(call: Invocation) -> None:
 def import_file(call: Invocation) -> None:
     """Add another ledger's exposures and studies. It removes nothing."""
     other = transfer.read_ledger(read_within(Path(call.given["file"]), transfer.MAX_LEDGER_BYTES))
-    before = len(call.driver.ledger().exposed.entries)
-    added = (
-        len(call.driver.store.transact(transfer.import_transaction(other)).exposed.entries) - before
-    )
+    stored = call.driver.ledger()
+    before, lines = len(stored.exposed.entries), len(stored.lines)
+    stored = call.driver.store.transact(transfer.import_transaction(other))
+    added, events = len(stored.exposed.entries) - before, timeline(stored.lines[lines:])
+    tell(*(f"{row['detail']}." for row in events.rows() if row["type"].endswith("-doubted")))
     if not other.lines:
         tell("That ledger is empty.")
     click.echo(f"Imported: {plural(added, 'more task')} exposed.")

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from adaptation_studio.commands import interrupts
 from adaptation_studio.commands.invocation import Invocation
 
 Option = Callable[[Any], Any]
@@ -75,7 +76,9 @@ def invoked(*options: Option) -> Callable[[Callable[..., Any]], Callable[..., An
         @functools.wraps(function)
         def command(**given: Any) -> Any:
             given["workspace"] = given["workspace"] or click.get_current_context().obj
-            return function(Invocation(given))
+            call = Invocation(given)
+            with call.driver.accounting(), interrupts.remembered():
+                return function(call)
 
         return functools.reduce(lambda f, option: option(f), (_WORKSPACE, *options[::-1]), command)
 

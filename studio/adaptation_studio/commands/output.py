@@ -1,6 +1,7 @@
 """Results go to standard output or a file; notices and progress go to standard error."""
 
 import contextlib
+import errno
 import re
 import sys
 import time
@@ -14,6 +15,8 @@ from adaptation_core.base import InputError, Progress, Table, quote, select, sug
 from adaptation_core.base.files import save
 from adaptation_core.base.tables.markup import readable
 from adaptation_core.base.tables.tidy import column_type
+from adaptation_core.base.wording import NEGLIGIBLE
+from adaptation_studio.commands import interrupts
 
 _MOST_ROWS_SHOWN = 400
 _LONGEST_COUNTED_PAUSE = 0.2
@@ -43,9 +46,16 @@ def pick_table(tables: Mapping[str, Table], name: str | None) -> Table:
     return tables[name or next(iter(tables))]
 
 
+def check_open() -> None:
+    """Fail where the command was started with its standard output closed."""
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "standard output is closed")
+
+
 def write(content: bytes, out: str) -> None:
     """Write bytes to a file, or for "-" to standard output."""
     if out == "-":
+        check_open()
         sys.stdout.flush()
         rest = memoryview(content)
         while rest:  # Unbuffered output takes what fits, and fails only at the next write.
@@ -56,11 +66,14 @@ def write(content: bytes, out: str) -> None:
         tell(f"Wrote {out}.")
 
 
-def emit(table: Table, out: str | None, shown: Sequence[str] = ()) -> None:
+def emit(
+    table: Table, out: str | None, shown: Sequence[str] = (), negligible: float = NEGLIGIBLE
+) -> None:
     """A table as CSV, or with no `out` as something to read, cut to the `shown` columns."""
     if out:
         write(table.to_csv().encode(errors="replace"), out)
         return
+    check_open()
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid
@@ -72,7 +85,7 @@ def emit(table: Table, out: str | None, shown: Sequence[str] = ()) -> None:
         is_number = column_type(column) in ("number", "integer")
         grid.add_column(name, justify="right" if is_number else "left", overflow="fold")
     for row in take(table, slice(_MOST_ROWS_SHOWN)).rows():
-        grid.add_row(*(Text(plain(readable(cell))) for cell in row.values()))
+        grid.add_row(*(Text(plain(readable(cell, negligible))) for cell in row.values()))
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
     Console(width=None if sys.stdout.isatty() else 400).print(grid)
@@ -90,11 +103,12 @@ def progress_bar() -> Iterator[Any]:
 
     def show(step: Progress) -> None:
         nonlocal last, worked, due, bar
+        interrupts.check()
         now = time.monotonic()
         last, worked = now, worked + min(now - last, _LONGEST_COUNTED_PAUSE)
         if worked < 1 or now < due:
             return
-        if not sys.stderr.isatty():
+        if not (sys.stderr and sys.stderr.isatty()):
             tell(f"{step.label}: {step.done:,} of {step.total:,}")
             due = now + 5
             return

@@ -14,7 +14,7 @@ from adaptation_core.classroom.submissions import check_submissions
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
-from adaptation_studio.commands.output import emit, pick_table, plain, tell
+from adaptation_studio.commands.output import check_open, emit, pick_table, plain, tell
 
 _CONDUCT = ("blank_answers", "frozen_first", "configurations", "shares_ledger_with")
 _SHOWN = ("file", "student", "verdict", *_CONDUCT, "detail")
@@ -38,6 +38,7 @@ def replay(call: Invocation) -> int:
     path = Path(call.given["path"])
     if path.is_dir() or any(call.given[key] for key in ("out", "course", "table")):
         return _verdicts(call, path)
+    check_open()
     result = call.run(replaying.replay(read_within(path, MAX_BUNDLE_BYTES), call.given["backend"]))
     click.echo(plain(result.message), err=not result.matches)
     tell(*result.notices)

@@ -2,6 +2,7 @@
 
 import click
 
+from adaptation_core.evidence.bundles.size import check_study_memory
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.studies import running as studies
 from adaptation_core.studies.experiments import FAMILY_STUDY
@@ -20,18 +21,26 @@ def study() -> None:
 
 
 @study.command()
-@options.invoked(*options.DATA, *options.SETTINGS)
+@options.invoked(
+    *options.DATA,
+    *options.SETTINGS,
+    click.option("--coincidence", metavar="TEXT", help="Why the doubts on its tasks are mistaken."),
+)
 def declare(call: Invocation) -> None:
     """Freeze a plan, and print its name.
 
-    It is about a generated family, or with --data about a file's sealed tasks.
+    It is about a generated family, or with --data about a file's sealed tasks. It spends none
+    of them, and says what would make the study descriptive.
     """
     values = call.values()
     if call.given["course"]:
         values.pop("target", None)
-    name = call.run(studies.declare(call.source, values))
+    coincidence = call.given["coincidence"] or ""
+    name, notices, may_be_coincidence = call.run(studies.declare(call.source, values, coincidence))
     click.echo(name)
-    tell(f"Declared: {call.driver.ledger().studies[name].declared['summary']}.")
+    tell(f"Declared: {call.driver.ledger().studies[name].declared['summary']}.", *notices)
+    if may_be_coincidence:
+        tell('If you know that to be a coincidence, declare again with --coincidence "WHY".')
 
 
 @study.command()
@@ -61,7 +70,8 @@ def list_all(call: Invocation) -> None:
 def _report(call: Invocation, may_start: bool) -> None:
     call.check_out(tables=FAMILY_STUDY.tables)
     name, backend = call.given["name"], call.given["backend"]
-    result = call.run(studies.run_study(name, sheet_reader(call.given["data"]), backend, may_start))
+    read_sheet = sheet_reader(call.given["data"])
+    result = call.run(studies.run_study(name, read_sheet, backend, may_start, check_study_memory))
     call.deliver(result)
     listed = result.tables["studies"].rows()
     tell(

@@ -11,6 +11,7 @@ from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import Task
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.result import Result
+from adaptation_core.evidence.status import statuses
 from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_studio.state.experiment import ExperimentState
 from adaptation_studio.state.shared import SharedState
@@ -24,7 +25,7 @@ class TaskState(ExperimentState):
 
     def statuses(self) -> Table | None:
         """Each task's status, and nothing of its outcomes."""
-        return gate.statuses(self.request.data, self.page.ledger) if self.request else None
+        return statuses(self.request.data, self.page.ledger) if self.request else None
 
     @property
     def task(self) -> Task | None:
@@ -128,6 +129,7 @@ class DataState(TaskState):
             self.start(gate.record(), lambda ledger: self._preview(), self.show_failure)
 
     def _preview(self) -> None:
+        self.source = self.source._replace(drawn_before=self.page.ledger.drawn_before)
         try:
             self.request = self.experiment.request(self.settings, self.source)
         except StudioError as error:

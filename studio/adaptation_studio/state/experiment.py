@@ -9,6 +9,7 @@ import param
 from adaptation_core.base import Backend, InputError, Settings, Steps, StudioError
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
+from adaptation_core.evidence.claims import claim_of
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.result import Result, assemble
 from adaptation_core.experiments.experiment import Experiment, Request
@@ -126,6 +127,8 @@ class ExperimentState(SettingsState):
                 self.clear_pins()
             self.run()
             self._compare()
+        elif has_tasks and not is_busy:
+            self._recount()
 
     def pin(self, label: str) -> None:
         """Keep the present settings for comparison."""
@@ -151,6 +154,8 @@ class ExperimentState(SettingsState):
         """Put a result, a failure or both in view."""
         self.result, self.failure = result, failure
         self._saw = _exposures(self.page.ledger)
+        if self.comparison:
+            self._recount()
         self.param.trigger("ran")
         self.page.param.trigger("ran")
 
@@ -176,10 +181,26 @@ class ExperimentState(SettingsState):
 
     def _compare(self) -> None:
         if self.pins:
-            steps = gate.evaluate(self.pins)
-            self.page.start(steps, lambda result: self.param.update(comparison=result))
+            self.page.start(gate.evaluate(self.pins), self._compared)
+
+    def _compared(self, comparison: Result) -> None:
+        self.comparison = comparison
+        self._recount()
+
+    def _recount(self) -> None:
+        """Bring the claims up to date: pins, or another tab, may have tried more configurations."""
+        if self.comparison:
+            claim = claim_of(self.comparison.reviewed, self.page.ledger)
+            if claim != self.comparison.claim:
+                self.comparison = replace(self.comparison, claim=claim)
+        if (
+            self.result
+            and (claim := claim_of(self.result.reviewed, self.page.ledger)) != self.result.claim
+        ):
+            self.result = replace(self.result, claim=claim)
+            self.param.trigger("ran")
 
 
 def _exposures(ledger: Ledger) -> tuple[object, ...]:
-    known = len(ledger.exposed.entries), len(ledger.opened_elsewhere)
+    known = len(ledger.exposed.entries), ledger.elsewhere
     return ledger.notebook, ledger.can_vouch, ledger.damage, known

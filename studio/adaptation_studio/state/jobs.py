@@ -8,7 +8,7 @@ from typing import Any
 
 import param
 
-from adaptation_core.base import Commit, Progress, Steps, StudioError
+from adaptation_core.base import Commit, Progress, Spending, Steps, StudioError
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_studio.state.host import Host, Stored
@@ -33,6 +33,7 @@ class Job:
     ) -> None:
         self._runner, self._steps, self._done, self._failed = runner, steps, done, failed
         self._began = time.monotonic()
+        self._announced = self._spent = ""
         self.is_running = True
 
     def drop(self) -> None:
@@ -44,7 +45,7 @@ class Job:
         """Stop, and say so."""
         if self.is_running:
             self.drop()
-            self._failed(CancelledError("Cancelled. Nothing was lost."))
+            self._failed(CancelledError(f"Cancelled. {self._account() or 'Nothing was lost.'}"))
 
     def advance(self, reply: Ledger | StudioError | None = None) -> None:
         """Take steps until one must wait, or the slice is used up."""
@@ -59,12 +60,15 @@ class Job:
             self._done(stop.value)
         except StudioError as error:
             self.drop()
+            if self._spent and error is not reply:
+                error.args = (f"{error} {self._account()}",)
             self._failed(error)
         except BaseException:
             self.drop()
             raise
         else:
             if isinstance(step, Commit):
+                self._spent, self._announced = self._announced or self._spent, ""
                 self._runner.host.store.commit(step.transaction, self._runner.guarded(self.advance))
                 return
             if time.monotonic() - self._began > _QUIET_SECONDS:
@@ -77,9 +81,15 @@ class Job:
         # Work that is nearly instant gets one longer slice, so that it redraws in one piece.
         end = max(time.monotonic() + _SLICE_SECONDS, self._began + 3 * _SLICE_SECONDS)
         step = self._steps.send(reply)
-        while isinstance(step, Progress) and time.monotonic() < end:
+        while True:
+            if isinstance(step, Spending):
+                self._announced = step.what
+            elif isinstance(step, Commit) or time.monotonic() >= end:
+                return step
             step = self._steps.send(None)
-        return step
+
+    def _account(self) -> str:
+        return f"It had already spent {self._spent} for good." if self._spent else ""
 
 
 class JobRunner(param.Parameterized):
@@ -134,7 +144,7 @@ class JobRunner(param.Parameterized):
 
     def adopt(self, ledger: Ledger) -> None:
         """Take the ledger as a store has just given it."""
-        stamp = (ledger.notebook, ledger.head, ledger.damage, len(ledger.opened_elsewhere))
+        stamp = (ledger.notebook, ledger.head, ledger.damage, *ledger.elsewhere)
         self.ledger = ledger
         if stamp != self._stamp:
             self._stamp = stamp

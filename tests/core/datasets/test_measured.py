@@ -181,3 +181,23 @@ def test_purpleair_is_read_as_pandas_reads_it(public_data):
 def test_names_that_look_alike_stay_apart_with_a_notice():
     data = dataset([(name, x, x) for name in ("007", "7") for x in range(3)])
     assert data.notices[0] == "Names are text, so '007' and '7' are two tasks."
+
+
+def test_a_tasks_side_does_not_depend_on_a_short_task_dropping_out():
+    sizes = {f"s{number}": 3 if number % 4 == 0 else 8 for number in range(1, 25)}
+    rows = [
+        f"{name},{row},{row * len(name)}.{name[1:]}" for name in sizes for row in range(sizes[name])
+    ]
+    sheet = read_sheet("\n".join(["task,x,y", *rows]).encode())
+    for seed in range(5):
+        all_of, longer = (
+            {
+                t.name: t.split
+                for t in tasks_from_sheet(
+                    sheet, Columns(), SplitSettings(shots=shots, split_seed=seed)
+                )
+            }
+            for shots in (2, 3)
+        )
+        assert len(longer) == 18
+        assert longer.items() <= all_of.items()

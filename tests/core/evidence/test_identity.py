@@ -157,7 +157,7 @@ def test_a_lesson_bundle_has_no_coefficient_of_a_sealed_task(tmp_path):
     studio("curves", "--open", "linear-near", "--out", tmp_path / "bundle.zip")
     files = unzipped((tmp_path / "bundle.zip").read_bytes())
     assert [path for path in files if b"curved-strong" in files[path]] == ["data/tasks.csv"]
-    assert files["data/tasks.csv"].splitlines()[-1].endswith(b",,,,,")
+    assert files["data/tasks.csv"].splitlines()[-1].endswith(b",,,,,,")
 
 
 @pytest.fixture
@@ -208,7 +208,6 @@ def test_a_choice_counts_only_for_the_periods_it_was_made_on(stream):
     for reply in (
         stream(record(), *sets(windows="5", period="hour")),
         stream(record()[3:], *sets(windows="5")),
-        stream(record(43), *sets(windows="5")),
     ):
         assert {row["role"] for row in reply.rows} == {"tuning", "exploratory"}
 

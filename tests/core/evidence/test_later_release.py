@@ -35,7 +35,7 @@ def in_a_later_release_only_a_new_value_changes_an_identifier():
 def in_a_later_release_a_new_bundle_has_the_additions_and_needs_them(tmp_path):
     files = exported(tmp_path, "curves", "--set", "model=network")
     assert json.loads(files["settings.json"])["format"] == formats.ADDITIONS[-1].since
-    assert b",model," in files["curves.csv"] and b",inputs\n" in files["data/tasks.csv"]
+    assert b",model," in files["curves.csv"] and b",inputs," in files["data/tasks.csv"]
     assert replayed(files).matches
     assert not replayed(resealed(replaced(files, b",network,", b",line,", "curves.csv"))).matches
     del files["sizes.csv"]

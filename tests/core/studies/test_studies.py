@@ -41,7 +41,7 @@ def data(tmp_path):
 
 def declare(*arguments, **values):
     if "--data" in arguments:
-        values = {"held_out": ",".join(HELD_OUT), **values}
+        values = {"held_out": ",".join(HELD_OUT), "inner_rate": 0.1, **values}
     return studio("study", "declare", *arguments, *sets(**values)).out.strip()
 
 

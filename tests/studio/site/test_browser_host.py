@@ -6,6 +6,7 @@ import panel as pn
 import pytest
 from bokeh.models import Div
 
+from adaptation_core import Workspace
 from adaptation_core.base.errors import InputError, LedgerError
 from adaptation_core.base.steps import finish
 from adaptation_core.classroom.notebooks import Move
@@ -13,13 +14,17 @@ from adaptation_core.datasets.lesson import Formula
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.datasets.tasks import formula_fingerprint
 from adaptation_core.evidence import gate
+from adaptation_core.evidence.bundles.export import export_bundle
 from adaptation_core.evidence.ledger.events import draft
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_core.experiments.curves.settings import LessonSettings
+from adaptation_core.studies import running as studies
+from adaptation_core.workspace import file_source
 from adaptation_studio.site.browser.link import Link
 from adaptation_studio.site.browser.port import HERE, Opening
 from adaptation_studio.site.browser.session import Session
+from core.support import sensors, write_tasks
 from tabs import Tab
 
 
@@ -89,6 +94,34 @@ def test_only_opened_tasks_count_as_opened_elsewhere():
     assert tab.commit().opened_elsewhere == set()
     switch(tab, "Ada")
     assert tab.commit().opened_elsewhere == {formula_fingerprint(tasks[1].coefficients)}
+
+
+def studied(tab, source):
+    finish(studies.declare(source, {"inner_rate": 0.1}), tab.commit)
+    return finish(studies.run_study("", lambda columns: source.sheet), tab.commit)
+
+
+def test_a_plan_that_another_notebook_ran_is_not_the_only_one(tmp_path):
+    tab = Tab([])
+    assert "confirmatory result, from the only declared plan" in studied(tab, Source()).claim
+    switch(tab, "Ada")
+    again = studied(tab, Source())
+    assert "descriptive result, from one of 2 declared plans" in again.claim
+    (tmp_path / "study.zip").write_bytes(finish(export_bundle(again), tab.commit))
+    assert Workspace().replay(tmp_path / "study.zip").matches
+
+
+def test_another_notebooks_tasks_are_in_doubt_under_other_units(tmp_path):
+    tab, tasks = Tab([]), sensors(80)
+    assert (
+        studied(tab, file_source(write_tasks(tmp_path / "a.csv", tasks), {})).table["verdict"][0]
+        == "confirmatory"
+    )
+    switch(tab, "Ada")
+    converted = {name: [(1000 * x, y) for x, y in rows] for name, rows in tasks.items()}
+    again = studied(tab, file_source(write_tasks(tmp_path / "b.csv", converted), {}))
+    assert again.table["verdict"][0] == "descriptive"
+    assert any("20 tasks in doubt" in one and "another notebook" in one for one in again.notices)
 
 
 def test_recovery_keeps_the_damaged_rows_and_reaches_other_tabs():

@@ -7,12 +7,16 @@ from hypothesis import strategies as st
 
 from adaptation_core import InputError, Workspace
 from adaptation_core.base.steps import Progress
+from adaptation_core.evidence.status import status_line
 from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_core.experiments.drift.presets import PRESETS
+from adaptation_core.studies import running as studies
+from adaptation_core.workspace import file_source
 from adaptation_studio import links
 from adaptation_studio.course import read_course
 from adaptation_studio.state import student
 from adaptation_studio.state.drift import DiagramState
+from core.support import sensors, write_tasks
 from paging import open_page
 
 KEYS = [
@@ -105,6 +109,43 @@ def test_a_cancelled_opening_spends_nothing(workspace, monkeypatch):
     settle()
     assert (page.progress, page.error) == (None, "Cancelled. Nothing was lost.")
     assert len(Workspace(workspace).tasks().where(evidence="sealed")) == 4
+
+
+def test_a_cancelled_study_says_that_its_tasks_are_spent(workspace, monkeypatch):
+    Workspace(workspace).declare_study({"tasks": 2})
+    page, _ = open_page(workspace)
+    monkeypatch.setattr("adaptation_studio.state.jobs._SLICE_SECONDS", 0)
+    monkeypatch.setattr("adaptation_studio.state.jobs._QUIET_SECONDS", -1)
+    page.start(studies.run_study())
+    page.cancel()
+    assert page.error == "Cancelled. It had already spent 2 tasks (drawn-1, drawn-2) for good."
+
+
+def test_the_claim_counts_the_pinned_runs_of_a_task_that_opens(workspace):
+    page, settle = open_page(workspace)
+    for rate in (0.1, 0.2, 0.3):
+        page.lesson.change({"inner_rate": rate})
+        settle()
+        page.lesson.pin("")
+    page.lesson.open(["linear-far"])
+    settle()
+    assert page.lesson.result.claim.startswith("After 3 configurations ")
+    page.lesson.change({"inner_rate": 0.5})
+    settle()
+    assert page.lesson.comparison.claim.startswith("After 4 configurations ")
+
+
+def test_the_chip_agrees_with_the_list_on_a_file_that_has_grown(workspace, tmp_path):
+    def written(rows):
+        tasks = {name: part[:rows] for name, part in sensors(8, 12).items()}
+        return write_tasks(tmp_path / "tasks.csv", tasks)
+
+    Workspace(workspace).curves(data=written(11), open_all=True)
+    page, settle = open_page(workspace)
+    page.data.load(file_source(written(12), {}))
+    settle()
+    assert len(page.data.statuses().where(evidence="development")) == 2
+    assert status_line(page.data.request, page.ledger) == "0 sealed · 2 opened"
 
 
 def test_an_unexpected_failure_becomes_a_message(workspace):

@@ -6,20 +6,24 @@ from typing import Any
 
 from adaptation_core.base.tables.table import Table, take
 from adaptation_core.base.tables.tidy import column_type
-from adaptation_core.base.wording import format_number
+from adaptation_core.base.wording import NEGLIGIBLE, format_number
 
 
-def readable(value: Any) -> str:
+def readable(value: Any, negligible: float = NEGLIGIBLE) -> str:
     """One cell. An empty number is a dash."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return format_number(value, 4) if value - value == 0 else "–"
+        return format_number(value, 4, negligible) if value - value == 0 else "–"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def table_html(
-    table: Table, label: str, most_rows: int = 200, headers: Mapping[str, str] | None = None
+    table: Table,
+    label: str,
+    most_rows: int = 200,
+    headers: Mapping[str, str] | None = None,
+    negligible: float = NEGLIGIBLE,
 ) -> str:
     """The first rows, with a count of any left out."""
     styles = {
@@ -32,7 +36,10 @@ def table_html(
     )
     body = "".join(
         "<tr>"
-        + "".join(f"<td{styles[name]}>{escape(readable(cell))}</td>" for name, cell in row.items())
+        + "".join(
+            f"<td{styles[name]}>{escape(readable(cell, negligible))}</td>"
+            for name, cell in row.items()
+        )
         + "</tr>"
         for row in take(table, slice(most_rows)).rows()
     )

@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 _KINDS = {"f": "number", "i": "integer", "b": "boolean", "O": "string"}
+_ROWS_AT_ONCE = 10_000
 TextColumns = dict[str, list[str]]
 
 # What a spreadsheet would run. Apostrophes before it count too, so that the guard can be undone.
@@ -42,14 +43,16 @@ def cells(column: NDArray[Any]) -> list[str]:
 
 def write_csv(table: Mapping[str, NDArray[Any]]) -> str:
     """Named columns as CSV with LF line ends."""
-    columns = [cells(column) for column in table.values()]
     # With LF line ends, Python before 3.13 leaves a lone CR unquoted.
-    has_return = any("\r" in "".join(column) for column in columns)
+    texts = (column for column in table.values() if column_type(column) == "string")
+    has_return = any("\r" in "".join(set(column.tolist())) for column in texts)
     buffer = io.StringIO()
     quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     writer = csv.writer(buffer, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
     writer.writerow(guard(name) for name in table)
-    writer.writerows(zip(*columns, strict=True))
+    for start in range(0, max(map(len, table.values()), default=0), _ROWS_AT_ONCE):
+        columns = (cells(column[start : start + _ROWS_AT_ONCE]) for column in table.values())
+        writer.writerows(zip(*columns, strict=True))
     return buffer.getvalue()
 
 
@@ -59,7 +62,7 @@ def read_csv(content: bytes, most_rows: int) -> TextColumns:
     try:
         header = [unguard(name) for name in next(reader, [])]
         columns: list[list[str]] = [[] for _ in header]
-        while rows := list(itertools.islice(reader, 10_000)):
+        while rows := list(itertools.islice(reader, _ROWS_AT_ONCE)):
             for column, part in zip(columns, zip(*rows, strict=True), strict=True):
                 column += part
             if len(columns[0]) > most_rows:

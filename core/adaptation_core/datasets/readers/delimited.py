@@ -10,7 +10,7 @@ from adaptation_core.base import InputError, Steps
 from adaptation_core.base.text import decode, detect_encoding
 from adaptation_core.datasets.readers.cells import looks_numeric
 from adaptation_core.datasets.readers.header import SAMPLE_ROWS
-from adaptation_core.datasets.readers.limits import MAX_LINES, check_rows
+from adaptation_core.datasets.readers.limits import check_lines
 from adaptation_core.datasets.readers.sheet import BETWEEN, Sheet, build_sheet
 
 # In order of preference: a file of semicolons may well hold commas, and seldom the reverse.
@@ -30,7 +30,7 @@ def read_delimited(content: bytes, encoding: str) -> Steps[Sheet]:
         line = content.count(b"\n", 0, control) + 1
         raise InputError(f"Line {line:,} has a control character. {_NOT_TEXT}")
     lines = max(content.count(b"\n"), content.count(b"\r"))
-    check_rows(lines, MAX_LINES)
+    check_lines(lines)
     _check_line_lengths(content)
     separator = max(_SEPARATORS, key=lambda candidate: _merit(content, candidate))
     notices = [_NOT_UTF8] if used == "cp1252" and not encoding else []
@@ -49,12 +49,22 @@ def read_delimited(content: bytes, encoding: str) -> Steps[Sheet]:
 
 def _check_line_lengths(content: bytes) -> None:
     """Refuse, before parsing, what would take long or fill the memory."""
-    for start in range(0, len(content) - _LONGEST_LINE, _LONGEST_LINE):
-        if all(content.find(end, start, start + _LONGEST_LINE) < 0 for end in (b"\n", b"\r")):
-            raise InputError(
-                f"The file has a line of more than {_LONGEST_LINE:,} characters. "
-                "Save it as a table with one measurement in each row."
-            )
+    start = 0
+    while len(content) - start > _LONGEST_LINE:
+        # A character takes up to four bytes, so a line that is long in bytes is then counted.
+        window = start, start + _LONGEST_LINE + 1
+        end = max(content.rfind(mark, *window) for mark in (b"\n", b"\r"))
+        if end < 0:
+            line = re.split(rb"[\r\n]", content[start : start + 4 * _LONGEST_LINE + 4], maxsplit=1)[
+                0
+            ]
+            if len(line.decode(errors="ignore")) > _LONGEST_LINE:
+                raise InputError(
+                    f"The file has a line of more than {_LONGEST_LINE:,} characters. "
+                    "Save it as a table with one measurement in each row."
+                )
+            end = start + len(line)
+        start = end + 1
 
 
 def _rows(content: bytes, separator: str) -> Iterator[list[str]]:

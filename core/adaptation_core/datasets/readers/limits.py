@@ -23,10 +23,16 @@ def check_bytes(count: int) -> None:
         raise too_large(f"{MAX_BYTES // 2**20} MB")
 
 
-def check_rows(count: int, limit: int = MAX_ROWS) -> None:
-    """Refuse a file with more than `limit` rows or lines."""
-    if count > limit:
+def check_rows(count: int) -> None:
+    """Refuse a file with that many rows if it is past the limit."""
+    if count > MAX_ROWS:
         raise too_large(f"{MAX_ROWS:,} rows")
+
+
+def check_lines(count: int) -> None:
+    """Refuse a file with that many lines, empty ones included, if it is past the limit."""
+    if count > MAX_LINES:
+        raise too_large(f"{MAX_LINES:,} lines, empty ones included")
 
 
 def check_cells(count: int) -> None:

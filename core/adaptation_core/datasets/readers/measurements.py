@@ -1,7 +1,7 @@
 """A sheet's complete rows as numbers, times and names, from which tasks and streams are cut."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from adaptation_core.datasets.readers.limits import MAX_TASKS
 from adaptation_core.datasets.readers.numbers import read_numbers
 from adaptation_core.datasets.readers.sheet import Sheet
 from adaptation_core.datasets.readers.times import Times, read_times
+from adaptation_core.datasets.tasks import Split, Task, measured_task
 
 
 class Names(NamedTuple):
@@ -37,6 +38,12 @@ class Measurements(NamedTuple):
     def header(self, purpose: Purpose) -> str:
         """The name that the file gives a column."""
         return self.sheet.headers[self.places[purpose]]
+
+    def task(self, name: str, split: Split, rows: Integers, **places: Any) -> Task:
+        """The task of these rows. `places` are as for `measured_task`."""
+        times = self.times.values[rows] if self.times else None
+        x, y = self.x[rows], self.y[rows]
+        return measured_task(name, split, x, y, positions=rows, times=times, **places)
 
     def problem(self, purpose: Purpose, row: int, complaint: str) -> InputError:
         """The error for one cell of one of these rows."""

@@ -1,7 +1,9 @@
 """A file's table as text, before any cell is interpreted."""
 
+import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -35,6 +37,11 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self.row_numbers)
+
+    @cached_property
+    def checksum(self) -> str:
+        """A hash of all the cells, which is the same whichever columns are used."""
+        return str(sorted(zlib.crc32(text.encode(errors="replace")) for text in self.texts))
 
     def cells(self, column: int) -> list[str]:
         """Every cell of a column."""
@@ -113,7 +120,7 @@ def _gather(
     while batch := list(islice(rows, _BATCH)):
         numbers = np.arange(number, number + len(batch), dtype=np.int64)
         number += len(batch)
-        limits.check_rows(number, limits.MAX_LINES)
+        limits.check_lines(number - 1)
         filled = [bool(row and (row[0].strip() or "".join(row).strip())) for row in batch]
         if not all(filled):
             batch = [row for row, keep in zip(batch, filled, strict=True) if keep]

@@ -62,7 +62,7 @@ def _measure(content: bytes) -> int:
                     if len(chunk) == _MAX_HELD and ending not in chunk:
                         raise too_large
                     count += chunk.count(b"</row>")
-                    limits.check_rows(count, limits.MAX_ROWS + SAMPLE_ROWS)
+                    limits.check_rows(count - SAMPLE_ROWS)
             longest = max(longest, count)
     return longest
 

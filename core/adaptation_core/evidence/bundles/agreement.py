@@ -8,8 +8,8 @@ import numpy as np
 
 from adaptation_core.base import Floats, Table, plural, quote, source_id
 from adaptation_core.base.tables.tidy import cells, column_type
-from adaptation_core.evidence.bundles.archive import DESCRIPTOR, descriptor
 from adaptation_core.evidence.bundles.data import data_tables
+from adaptation_core.evidence.bundles.descriptor import DESCRIPTOR, descriptor
 from adaptation_core.evidence.bundles.export import content_hash
 from adaptation_core.evidence.bundles.formats import LEDGER, MANIFEST, REPORT, TASKS, VERSIONS
 from adaptation_core.evidence.bundles.reader import Bundle, MismatchError, as_mismatch
@@ -80,7 +80,9 @@ def _check_words(bundle: Bundle, result: Result) -> None:
 def _check_descriptor(bundle: Bundle, contents: Mapping[str, Table | bytes]) -> None:
     with as_mismatch(DESCRIPTOR):
         stated = json.loads(bundle.files[DESCRIPTOR])
-        expected = descriptor(bundle.manifest["claim"], bundle.files, contents)
+        expected = descriptor(
+            bundle.manifest["claim"], bundle.files, contents, bundle.manifest["format"]
+        )
         for package in (stated, expected):
             package["resources"].sort(key=lambda resource: resource["path"])
     if stated != expected:

@@ -5,29 +5,26 @@ A bundle is untrusted. It is read in memory, within limits, and nothing in it is
 
 import base64
 import binascii
-import hashlib
 import io
 import json
 import re
 import zipfile
 import zlib
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 from typing import Any
 
 from adaptation_core.base import InputError, Table
-from adaptation_core.base.tables.tidy import column_type
 from adaptation_core.base.text import decode
+from adaptation_core.evidence.bundles.descriptor import DESCRIPTOR, descriptor
+from adaptation_core.evidence.bundles.formats import current_format
 
 MAX_BUNDLE_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 400_000_000
-DESCRIPTOR = "datapackage.json"
 
 _MOST_FILES = 200
 _MOST_JSON_BYTES = 20_000_000
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _BEGIN, _END = (f"-----{word} ADAPTATION STUDIO BUNDLE-----" for word in ("BEGIN", "END"))
-_MEDIA = {".json": "application/json", ".jsonl": "application/jsonl", ".html": "text/html"}
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.DS_Store$|Thumbs\.db$)|/$")
 _BROKEN_ZIP = (
     zipfile.BadZipFile,
@@ -46,7 +43,7 @@ def pack(title: str, contents: Mapping[str, Table | bytes]) -> bytes:
         path: part.to_csv().encode(errors="replace") if isinstance(part, Table) else part
         for path, part in contents.items()
     }
-    package = descriptor(title, files, contents)
+    package = descriptor(title, files, contents, current_format())
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, content in {DESCRIPTOR: json_bytes(package), **files}.items():
@@ -54,14 +51,6 @@ def pack(title: str, contents: Mapping[str, Table | bytes]) -> bytes:
     if buffer.tell() > MAX_BUNDLE_BYTES or sum(map(len, files.values())) > MAX_UNPACKED_BYTES:
         raise InputError(f"{_too_large()} Export a table, or fewer configurations at once.")
     return buffer.getvalue()
-
-
-def descriptor(
-    title: str, files: Mapping[str, bytes], contents: Mapping[str, Table | bytes]
-) -> dict[str, Any]:
-    """What datapackage.json says of `files`. `contents` has the table of each that is one."""
-    resources = [_resource(path, files[path], contents[path]) for path in contents]
-    return {"name": "adaptation-studio-bundle", "title": title, "resources": resources}
 
 
 def unpack(content: bytes) -> dict[str, bytes]:
@@ -92,18 +81,6 @@ def unpack(content: bytes) -> dict[str, bytes]:
         fault = "repeats a file" if roots else f"has no {DESCRIPTOR}"
         raise InputError(f"This is not a bundle: the zip {fault}.")
     return {path.removeprefix(min(roots, key=len)): part for path, part in files.items()}
-
-
-def hash_fault(files: Mapping[str, bytes]) -> str:
-    """The first way in which the files differ from their descriptor; empty if there is none."""
-    listed = {one["path"]: one for one in json.loads(files[DESCRIPTOR])["resources"]}
-    for path, resource in listed.items():
-        if path not in files:
-            return f"{path} is missing"
-        if (resource["hash"], resource["bytes"]) != (_hash(files[path]), len(files[path])):
-            return f"{path} does not match its hash"
-    added = sorted(set(files) - set(listed) - {DESCRIPTOR})
-    return f"{added[0]} was added" if added else ""
 
 
 def bundle_text(bundle: bytes) -> str:
@@ -141,29 +118,3 @@ def _too_large() -> str:
         f"{MAX_UNPACKED_BYTES // 10**6} MB unpacked, {_MOST_JSON_BYTES // 10**6} MB of settings "
         f"and {_MOST_FILES} files."
     )
-
-
-def _hash(content: bytes) -> str:
-    return "sha256:" + hashlib.sha256(content).hexdigest()
-
-
-def _resource(path: str, content: bytes, part: Table | bytes) -> dict[str, Any]:
-    place = PurePosixPath(path)
-    resource = {
-        "name": path.removesuffix(place.suffix).replace("/", "-"),
-        "path": path,
-        "format": place.suffix[1:],
-        "encoding": "utf-8",
-        "bytes": len(content),
-        "hash": _hash(content),
-    }
-    if not isinstance(part, Table):
-        return {**resource, "type": "file", "mediatype": _MEDIA[place.suffix]}
-    fields = [{"name": name, "type": column_type(column)} for name, column in part.columns.items()]
-    return {
-        **resource,
-        "profile": "tabular-data-resource",
-        "mediatype": "text/csv",
-        "dialect": {"delimiter": ",", "doubleQuote": True, "skipInitialSpace": False},
-        "schema": {"fields": fields},
-    }

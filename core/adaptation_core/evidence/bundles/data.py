@@ -22,14 +22,21 @@ def data_tables(datasets: Sequence[Dataset], ledger: Ledger) -> dict[str, Table]
     for number, data in enumerate(datasets):
         for task in data:
             which = {"dataset": number, "task": task.name}
-            tasks.append(which | _task_columns(task, admission.evidence(task)))
+            is_stream = task.period is not None
+            seen = {
+                "seen_periods": float(admission.seen_periods(data, task)) if is_stream else np.nan
+            }
+            tasks.append(which | _task_columns(task, admission.evidence(task)) | seen)
             if task.is_visible and not task.coefficients:
-                place = (
-                    task.period if task.is_support is None else _ROLES[task.is_support.astype(int)]
-                )
-                rows.append(Table(which | {"x": task.x, "y": task.y, "place": place}))
+                rows.append(task_rows(number, task))
     tables = {"data/tasks": from_rows(tasks)} if tasks else {}
     return tables | ({"data/rows": stack(rows)} if rows else {})
+
+
+def task_rows(dataset: int, task: Task) -> Table:
+    """A measured task's part of `data/rows`."""
+    place = task.period if task.is_support is None else _ROLES[task.is_support.astype(int)]
+    return Table({"dataset": dataset, "task": task.name, "x": task.x, "y": task.y, "place": place})
 
 
 def _task_columns(task: Task, evidence: Evidence) -> dict[str, object]:
@@ -77,4 +84,6 @@ class StoredData:
             name, split, unguard(row["group"]), (slope, intercept, curvature), *rows
         )
         evidence: Evidence = "training" if split == "train" else "development"
-        return loader.restore(stored, settings).marked(evidence)
+        return loader.restore(stored, settings).marked(
+            evidence, int(float(row.get("seen_periods") or 0))
+        )

@@ -19,6 +19,7 @@ from adaptation_core.evidence.bundles.formats import (
     current_format,
 )
 from adaptation_core.evidence.bundles.report import report_html
+from adaptation_core.evidence.bundles.size import check_export
 from adaptation_core.evidence.gate import shown_events
 from adaptation_core.evidence.ledger.events import draft, without_sketches
 from adaptation_core.evidence.ledger.ledger import Ledger
@@ -42,6 +43,7 @@ def export_bundle(
 
     `submission` reads a student's work from the ledger, for a bundle that is handed in.
     """
+    check_export(result.runs[0], [run.request for run in result.runs])
     datasets: list[Dataset] = []
     places = [_place(datasets, run.request.data) for run in result.runs]
     contents: dict[str, Table | bytes] = {}

@@ -21,7 +21,15 @@ class Addition(NamedTuple):
     experiments: tuple[str, ...] = ()
 
 
-ADDITIONS: list[Addition] = []
+ADDITIONS = [
+    Addition(2, "data/tasks", "seen_periods"),
+    Addition(2, "summary", "unstable_runs", ("family-study", "file-study")),
+    Addition(2, "cells", "exact_ale", ("phase",)),
+    Addition(2, "cells", "exact_transfer_efficiency", ("phase",)),
+    Addition(2, "other_baseline", "exact_ale", ("phase",)),
+    Addition(2, "other_baseline", "exact_transfer_efficiency", ("phase",)),
+    Addition(2, "agents", "exact_ale", ("trajectory",)),
+]
 """Every table and column that came after format 1. Listing one raises the format of new bundles."""
 
 

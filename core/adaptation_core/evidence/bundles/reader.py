@@ -12,6 +12,7 @@ from adaptation_core.datasets.readers.limits import MAX_ROWS, MAX_TASKS
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
 from adaptation_core.evidence.bundles.data import StoredData
+from adaptation_core.evidence.bundles.descriptor import DESCRIPTOR, hash_fault
 from adaptation_core.evidence.bundles.formats import (
     LEDGER,
     MANIFEST,
@@ -26,7 +27,7 @@ from adaptation_core.evidence.ledger.transfer import foreign_lines
 from adaptation_core.experiments.experiment import Experiment, Request
 from adaptation_core.experiments.sweeps import MOST_RUNS
 
-_MOST_ROWS = 4 * MAX_ROWS
+MOST_STORED_ROWS = 4 * MAX_ROWS
 
 
 class MismatchError(Exception):
@@ -60,7 +61,7 @@ class Bundle:
         """One of its tables, as written."""
         with as_mismatch(path):
             return read_csv(
-                self.files[path], MOST_RUNS * MAX_TASKS if path == TASKS else _MOST_ROWS
+                self.files[path], MOST_RUNS * MAX_TASKS if path == TASKS else MOST_STORED_ROWS
             )
 
     def in_its_format(self, tables: Mapping[str, Table]) -> dict[str, Table]:
@@ -89,8 +90,8 @@ def read_requests(
     `find` gives the experiment of a name. With no `backend`, it is the one that made the bundle,
     or NumPy where that is not installed.
     """
-    with as_mismatch(archive.DESCRIPTOR):
-        fault = archive.hash_fault(bundle.files)
+    with as_mismatch(DESCRIPTOR):
+        fault = hash_fault(bundle.files)
     if fault or bundle.ledger.damage:
         raise MismatchError(fault or f"{LEDGER} is damaged: {bundle.ledger.damage}")
     manifest, stored = bundle.manifest, None
@@ -122,7 +123,8 @@ def read_requests(
                     raise InputError(f"it has more than {MAX_TASKS:,} tasks or {MAX_ROWS:,} rows")
             labels = str(about["x_label"]), str(about["y_label"])
             data = Dataset(tasks, *labels, tuple(map(str, about["notices"])))
-            request = Request(experiment, settings, data, backend or own, str(run["label"]))
+            made = {"label": str(run["label"]), "bundle_format": manifest["format"]}
+            request = Request(experiment, settings, data, backend or own, **made)
             if request.config_id != run["config_id"]:
                 raise MismatchError(f"the settings and data do not give {run['config_id']}")
             requests.append(request)

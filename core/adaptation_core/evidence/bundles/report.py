@@ -9,6 +9,7 @@ from adaptation_core.base import Table, as_text, select
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
+from adaptation_core.charts.ticks import off_plot_note
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.experiment import Run
 
@@ -44,7 +45,10 @@ def report_html(result: Result, manifest: Mapping[str, Any], with_figures: bool 
     hidden = {"source_id"} | ({"config_id"} if len(result.runs) == 1 else set())
     for name, table in result.tables.items():
         shown = select(table, *(column for column in table.columns if column not in hidden))
-        parts += [f"<h2>{name.replace('_', ' ').capitalize()}</h2>", table_html(shown, name, 100)]
+        parts += [
+            f"<h2>{name.replace('_', ' ').capitalize()}</h2>",
+            table_html(shown, name, 100, negligible=result.request.data.negligible),
+        ]
     for run in result.runs:
         values = run.request.settings.values()
         settings = Table({"setting": list(values), "value": [as_text(v) for v in values.values()]})
@@ -72,7 +76,7 @@ def provenance(run: Run, main: Table, chart: Chart) -> list[str]:
     if "history" in main.columns and (main["history"] != "recorded").any():
         status += "; history " + ", ".join(sorted(set(main["history"]) - {"recorded"}))
     lines = [f"{run.request.config_id} · {run.source_id}", f"Evidence: {status}"]
-    return lines if chart.clipped else ["0 values clipped", *lines]
+    return lines if chart.clipped else [off_plot_note(chart), *lines]
 
 
 def _figures(result: Result) -> Iterator[str]:

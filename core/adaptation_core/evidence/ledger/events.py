@@ -12,21 +12,31 @@ from typing import Any
 from adaptation_core.base import source_id
 from adaptation_core.experiments.history import Event
 
-FORMAT = 1
+FORMAT = 2
+"""The format of new lines. Each line states its own, so a chain of format 1 simply goes on."""
+OPENED, TRAINED_ON = "it was opened", "it was trained on"
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 """What using JSON of an unexpected shape can raise."""
 
 _MARK = ',"hash":"'
 _END = len(_MARK) + 64
 _COMMON: dict[str, type] = {"time": str, "config_id": str, "source_id": str}
+_OPTIONAL: dict[str, type] = {
+    "seen_periods": int,
+    "doubt": str,
+    "other_plans": int,
+    "coincidence": str,
+}
 _FIELDS: dict[str, dict[str, type]] = {
     "choice": {"task": str, "data": str, "chosen": dict},
+    "choice-doubted": {"task": str, "doubt": str},
     "freeze": {"number": int, "experiment": str, "settings": dict},
     "student": {"number": int, "assignment": str, "student": str},
     "answer": {"number": int, "assignment": str, "student": str, "question": int, "text": str},
     "study-declared": {"study": str, "experiment": str, "summary": str, "plan": dict},
     "study-started": {"seed": int, "doubts": list},
     "study-doubted": {"doubt": str},
+    "study-coincidence": {"study": str, "text": str, "doubts": dict},
     "study-finished": {"study": str},
 }
 
@@ -51,7 +61,7 @@ def encode(event: Event, number: int, previous: str) -> tuple[str, str]:
 
 def fault(line: str, event: Event, needs_sketches: bool) -> str:
     """What is wrong with a parsed line, taken alone; empty where nothing is."""
-    if event["format"] != FORMAT:
+    if event["format"] not in range(1, FORMAT + 1):
         return "is in a format that this version does not know"
     cut = line.rfind(_MARK)
     sketches = event.get("sketches")
@@ -77,7 +87,8 @@ def split_lines(text: str) -> list[str]:
 def check_fields(event: Event) -> None:
     """Raise `KeyError` or `TypeError` where an event lacks something that its readers rely on."""
     if event["type"] in _FIELDS:
-        for key, kind in (_COMMON | _FIELDS[event["type"]]).items():
+        given = {key: kind for key, kind in _OPTIONAL.items() if key in event}
+        for key, kind in (_COMMON | _FIELDS[event["type"]] | given).items():
             if not isinstance(event[key], kind):
                 raise TypeError(key)
 

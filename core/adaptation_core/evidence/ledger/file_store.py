@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from adaptation_core.base import LedgerError
-from adaptation_core.base.files import sync_folder, write_whole
+from adaptation_core.base.files import sync, sync_folder, write_whole
 from adaptation_core.evidence.ledger.events import MALFORMED, split_lines
 from adaptation_core.evidence.ledger.ledger import Ledger, Transaction
 from adaptation_core.evidence.ledger.transfer import recovered
@@ -160,7 +160,7 @@ class FileStore:
                 rest = memoryview(content)
                 while rest:
                     rest = rest[file.write(rest) :]
-                os.fsync(file.fileno())
+                sync(file.fileno())
             except OSError:
                 with contextlib.suppress(OSError):
                     file.truncate(self._size)

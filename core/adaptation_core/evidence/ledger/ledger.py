@@ -1,15 +1,18 @@
 """The state of a ledger, rebuilt from its lines. It composes new lines, and a store writes them."""
 
 import json
+import math
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from adaptation_core.base import LedgerError
 from adaptation_core.evidence.ledger import events
-from adaptation_core.evidence.ledger.events import MALFORMED
-from adaptation_core.evidence.ledger.sketches import RowIndex, unpack
+from adaptation_core.evidence.ledger.events import MALFORMED, TRAINED_ON
+from adaptation_core.evidence.ledger.sketches import read_sketch
+from adaptation_core.evidence.recognition.matching import Known
+from adaptation_core.evidence.recognition.sketch import Sketch
 from adaptation_core.experiments.history import Event, StudyRecord
 
 Transaction = Callable[["Ledger"], list[str]]
@@ -17,35 +20,35 @@ Transaction = Callable[["Ledger"], list[str]]
 
 
 class Entry(NamedTuple):
-    """A task's name, and the reason and line of its first event; `number` is 0 if imported."""
+    """A task's name, and the reason and line of its first event. `number` is 0 if imported.
+
+    `is_seen` is whether it was exposed for the rows that it shares with others.
+    """
 
     name: str
     reason: str = ""
     number: int = 0
+    line: int = 0
+    is_seen: bool = False
 
 
 class TaskIndex:
-    """Tasks by fingerprint, which can also be found by their rows."""
+    """Tasks by fingerprint. Their sketches are in `sketches`, which indexes may share."""
 
-    def __init__(self) -> None:
+    def __init__(self, sketches: dict[str, Sketch]) -> None:
         self.entries: dict[str, Entry] = {}
-        self.sketches: dict[str, str] = {}
-        self._index: RowIndex | None = None
+        self._sketches = sketches
 
     def __contains__(self, fingerprint: str) -> bool:
         return fingerprint in self.entries
 
-    def add(self, fingerprint: str, entry: Entry, sketch: str) -> None:
-        """Remember a task. The first entry for it stands."""
-        self.entries.setdefault(fingerprint, entry)
-        if sketch and fingerprint not in self.sketches:
-            self.sketches[fingerprint], self._index = sketch, None
-
-    @property
-    def index(self) -> RowIndex:
-        """The rows of all the tasks."""
-        self._index = self._index or RowIndex(self.sketches)
-        return self._index
+    def known(self, before: float = math.inf) -> list[Known]:
+        """The tasks that have a sketch: all of them, or those that were met before a line."""
+        return [
+            Known(key, entry.name, self._sketches[key])
+            for key, entry in self.entries.items()
+            if key in self._sketches and entry.line < before
+        ]
 
 
 class Ledger:
@@ -54,7 +57,8 @@ class Ledger:
     A damaged line never raises: the first fault is described in `damage`.
 
     A store sets `notebook`, `remembers` (False where it only lasts as long as the page),
-    `opened_elsewhere` (fingerprints opened in other notebooks on this device) and `notices`.
+    `neighbours` (the other notebooks on this device), `opened_elsewhere` (the fingerprints that
+    were opened in them) and `notices`. `drawn_before` is as for `Source`.
     """
 
     def __init__(self, lines: Iterable[str] = (), *, needs_sketches: bool = True) -> None:
@@ -67,7 +71,10 @@ class Ledger:
         self.has_gaps = False
         self.opened_elsewhere: set[str] = set()
         self.notices: list[str] = []
-        self.exposed, self.sealed = TaskIndex(), TaskIndex()
+        self.neighbours: Sequence[Ledger] = ()
+        self.sketches: dict[str, Sketch] = {}
+        self.exposed, self.sealed = TaskIndex(self.sketches), TaskIndex(self.sketches)
+        self.drawn_before: set[str] = set()
         self.tried: defaultdict[str, set[str]] = defaultdict(set)
         self.choices: dict[str, Event] = {}
         self.studies: dict[str, StudyRecord] = {}
@@ -79,6 +86,11 @@ class Ledger:
     def can_vouch(self) -> bool:
         """Whether the history is complete, so that a task that is not exposed counts as sealed."""
         return not (self.damage or self.has_gaps)
+
+    @property
+    def elsewhere(self) -> tuple[int, int]:
+        """Two counts that change whenever another notebook on the device exposes a task."""
+        return len(self.opened_elsewhere), sum(len(one.exposed.entries) for one in self.neighbours)
 
     def configurations(self, fingerprints: Iterable[str]) -> int:
         """How many configurations were tried on any of these tasks."""
@@ -125,12 +137,17 @@ class Ledger:
         elif kind == "choice":
             if event["task"] not in self.exposed:  # The last one before the opening stands.
                 self.choices[event["task"]] = event
+        elif kind == "choice-doubted":
+            if choice := self.choices.get(event["task"]):
+                choice["doubt"] = choice.get("doubt") or event["doubt"]
         elif kind == "study-declared":
             self.studies.setdefault(event["study"], StudyRecord(event))
         elif kind == "study-started":
             self.studies[event["study"]].starts.append(event)
         elif kind == "study-doubted":
             self.studies[event["study"]].doubts.append(event["doubt"])
+        elif kind == "study-coincidence":
+            self.studies[event["study"]].coincidence = event
         elif kind == "study-finished":
             study = self.studies[event["study"]]
             study.finished = study.finished or event
@@ -144,11 +161,15 @@ class Ledger:
         tasks = event["tasks"]
         sketches = event["sketches"].split(" ") if "sketches" in event else [""] * len(tasks)
         number = 0 if event.get("elsewhere") else int(event["number"])
-        for task, sketch in zip(tasks, sketches, strict=True):
-            if sketch:
-                unpack(sketch)
-            entry = Entry(str(task["name"]), str(task.get("reason", "")), number)
-            known.add(str(task["fingerprint"]), entry, sketch)
+        for task, text in zip(tasks, sketches, strict=True):
+            key = str(task["fingerprint"])
+            reason = str(task.get("reason", ""))
+            entry = Entry(str(task["name"]), reason, number, len(self.lines), "like" in task)
+            known.entries.setdefault(key, entry)
+            if text and not self.sketches.get(key, Sketch()).marks:
+                self.sketches[key] = sketch = read_sketch(text, key, self.sketches)
+                if not sketch.marks and entry.reason != TRAINED_ON:
+                    self.drawn_before.add(key)
             if "like" in task and task["like"] in self.tried:
                 self.tried[task["fingerprint"]] |= self.tried[task["like"]]
 

@@ -1,130 +1,107 @@
-"""Recognising a task by its rows after it has been renamed, reordered, trimmed or merged.
+"""Sketches as the ledger stores them: text in which rows that it already has are only cited.
 
-A sketch is a 32-bit hash of every distinct row. Keeping them all makes the overlap exact however
-small a trimmed copy is. Rows are rounded to about ten digits first, because spreadsheets do not
-save the rest.
+A sketch is its marks and then its pieces, parted by commas. A piece is records in base64, or
+FINGERPRINT:START:COUNT for rows of an earlier task. "=" is the sketch that the task already has.
+Text with no comma is of format 1: sorted 32-bit row hashes in base64.
 """
 
 import base64
-from collections.abc import Sequence
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from adaptation_core.base import Flags, Floats, Integers
-from adaptation_core.datasets.tasks import Task
+from adaptation_core.evidence.recognition.hashes import Keys, Places, equal_pairs, mix
+from adaptation_core.evidence.recognition.matching import Known
+from adaptation_core.evidence.recognition.sketch import MARKS, RECORD, Sketch, Stack
 
-Hashes = NDArray[np.uint32]
-
-_DROPPED_BITS = np.uint64(19)
-_NO_HASHES: Hashes = np.empty(0, np.uint32)
-_HASHES: WeakKeyDictionary[Task, Hashes] = WeakKeyDictionary()
+_SAME = "="
+_SHORTEST_CITATION = 3
 
 
-class Overlap(NamedTuple):
-    """How many rows are shared, and with which known task the most."""
+def write_sketches(tasks: Sequence[Known], stored: Mapping[str, Sketch]) -> str:
+    """The text for the tasks' sketches, in a ledger that has `stored` already."""
+    new = {
+        key: sketch
+        for key, _, sketch in tasks
+        if sketch.marks and not stored.get(key, Sketch()).marks
+    }
+    written = dict(zip(new, _cite(list(new.values()), stored), strict=True)) if new else {}
 
-    shared: int
-    fingerprint: str
+    def text(key: str, sketch: Sketch) -> str:
+        if key in written:
+            return written[key]
+        return _SAME if key in stored else _base64(sketch.rows["row"].tobytes())
+
+    return " ".join(text(key, sketch) for key, _, sketch in tasks)
 
 
-def cache_hashes(tasks: Sequence[Task]) -> None:
-    """Work out `row_hashes` for many tasks in one pass, which is far quicker than one by one."""
-    if not (new := [task for task in tasks if not task.coefficients and task not in _HASHES]):
+def read_sketch(text: str, fingerprint: str, stored: Mapping[str, Sketch]) -> Sketch:
+    """The inverse of `write_sketches` for one task. Rows whose line is lost are left out."""
+    if text == _SAME:
+        return stored.get(fingerprint, Sketch())
+    if "," not in text:
+        hashes = np.frombuffer(base64.b64decode(text), "<u4")
+        records = np.zeros(len(hashes), RECORD)
+        records["row"] = hashes
+        return Sketch(records.tobytes())
+    marks, *pieces = text.split(",")
+    sketch = Sketch(b"".join(_piece(piece, stored) for piece in pieces), base64.b64decode(marks))
+    if len(sketch.records) % RECORD.itemsize or len(sketch.marks) != MARKS.itemsize:
+        raise ValueError("a sketch has the wrong size")
+    return sketch
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _piece(text: str, stored: Mapping[str, Sketch]) -> bytes:
+    if ":" not in text:
+        return base64.b64decode(text)
+    fingerprint, start, count = text.split(":")
+    rows = stored.get(fingerprint, Sketch()).rows
+    return rows[int(start) : int(start) + int(count)].tobytes()
+
+
+def _cite(sketches: list[Sketch], stored: Mapping[str, Sketch]) -> Iterator[str]:
+    """Each sketch's text, with the longest run of stored rows cited wherever one starts."""
+    bases = [key for key, sketch in stored.items() if sketch.marks]
+    if not bases:
+        yield from (f"{_base64(one.marks)},{_base64(one.records)}" for one in sketches)
         return
-    x, y = (_rounded(np.concatenate([getattr(task, axis) for task in new])) for axis in "xy")
-    both = [_mix(_mix(one + np.uint64(1)) + other) for one, other in ((x, y), (y, x))]
-    hashes = (np.stack(both) >> np.uint64(32)).astype(np.uint32)
-    start = 0
-    for task in new:
-        _HASHES[task], start = hashes[:, start : start + len(task.x)], start + len(task.x)
+    ours, theirs = Stack(sketches), Stack([stored[key] for key in bases])
+    mine, known = (mix(stack.rows["row"], stack.rows["steps"]) for stack in (ours, theirs))
+    (starts, keys), (their_starts, their_keys) = _anchors(ours, mine), _anchors(theirs, known)
+    found, other = equal_pairs(keys, their_keys)
+    order = np.argsort(found)
+    anchors, sources = starts[found[order]], their_starts[other[order]]
+    rest, done = theirs.remaining, 0
+    for sketch, end in zip(sketches, np.cumsum(ours.sizes).tolist(), strict=True):
+        pieces = [_base64(sketch.marks)]
+        while done < end:
+            place = int(anchors.searchsorted(done))
+            start = min(end, int(anchors[place])) if place < len(anchors) else end
+            if start > done:
+                pieces.append(_base64(ours.rows[done:start].tobytes()))
+                done = start
+                continue
+            source = int(sources[place])
+            most, base = min(end - start, int(rest[source])), theirs.owner[source]
+            count = _agreeing(mine[start : start + most], known[source : source + most])
+            pieces.append(f"{bases[base]}:{theirs.sizes[base] - rest[source]}:{count}")
+            done += max(count, 1)
+        yield ",".join(pieces)
 
 
-def row_hashes(task: Task) -> Hashes:
-    """A hash for each of a task's rows; none for a formula, which is its coefficients."""
-    return hashes_both_ways(task)[0]
+def _anchors(stack: Stack, keys: Keys) -> tuple[Places, Keys]:
+    """The rows at which a citation can start, and a hash of its first rows for each."""
+    starts = np.flatnonzero(stack.remaining >= _SHORTEST_CITATION)
+    return starts, mix(*(keys[starts + offset] for offset in range(_SHORTEST_CITATION)))
 
 
-def hashes_both_ways(task: Task) -> Hashes:
-    """A task's row hashes as (2, rows): first as given, then with x and y swapped.
-
-    The second finds a task again after a user has corrected which column is which.
-    """
-    cache_hashes([task])
-    return _HASHES.get(task, _NO_HASHES.reshape(2, 0))
-
-
-def sketch(task: Task) -> str:
-    """The sketch as the ledger stores it."""
-    if not len(hashes := np.sort(row_hashes(task))):
-        return ""
-    distinct = hashes[np.concatenate([[True], hashes[1:] != hashes[:-1]])]
-    return base64.b64encode(distinct.astype("<u4").tobytes()).decode()
-
-
-def unpack(stored: str) -> Hashes:
-    """The hashes in a stored sketch."""
-    return np.frombuffer(base64.b64decode(stored), dtype="<u4")
-
-
-class RowIndex:
-    """The rows of many tasks, sorted so that a new task's rows can be looked up in them."""
-
-    def __init__(self, sketches: dict[str, str]) -> None:
-        parts = {key: unpack(stored) for key, stored in sketches.items() if stored}
-        self._fingerprints = list(parts)
-        self._sizes = np.array([len(part) for part in parts.values()], dtype=np.intp)
-        hashes = np.concatenate([_NO_HASHES, *parts.values()])
-        order = np.argsort(hashes)
-        self._hashes, self.size = hashes[order], len(hashes)
-        self._owners = np.repeat(np.arange(len(parts)), self._sizes)[order]
-
-    def holds(self, rows: Hashes) -> Flags:
-        """Which of the rows any known task has."""
-        if not self.size:
-            return np.zeros(len(rows), dtype=bool)
-        return self._hashes.take(self._hashes.searchsorted(rows), mode="clip") == rows
-
-    def overlap(self, rows: Hashes) -> Overlap | None:
-        """The overlap, where half or more of the rows are one known task's.
-
-        Known tasks that lie mostly inside the rows count together, so merging hides nothing.
-        Rows that merely recur across many tasks, as coarse readings do, do not add up.
-        """
-        if not len(rows) or 2 * self.holds(rows).sum() < len(rows):
-            return None
-        distinct, repeats = np.unique(rows, return_counts=True)
-        places, owners = self._pairs(distinct)
-        shared = np.bincount(owners, repeats[places], len(self._sizes))
-        is_inside = 2 * np.bincount(owners, minlength=len(self._sizes)) >= self._sizes
-        merged = repeats[np.unique(places[is_inside[owners]])].sum()
-        count = int(max(shared.max(), merged))
-        if 2 * count < len(rows):
-            return None
-        return Overlap(count, self._fingerprints[int(shared.argmax())])
-
-    def closest(self, rows: Hashes) -> str:
-        """The known task that has the most of the rows, of which it must hold some."""
-        return self._fingerprints[int(np.bincount(self._pairs(rows)[1]).argmax())]
-
-    def _pairs(self, rows: Hashes) -> tuple[Integers, Integers]:
-        """Every pair of a row's position and a task that has that row."""
-        first = self._hashes.searchsorted(rows)
-        counts = self._hashes.searchsorted(rows, side="right") - first
-        places = np.repeat(np.arange(len(rows)), counts)
-        offsets = np.arange(len(places)) - (np.cumsum(counts) - counts)[places]
-        return places, self._owners[first[places] + offsets]
-
-
-def _rounded(values: Floats) -> NDArray[np.uint64]:
-    bits = (values + 0.0).view(np.uint64)
-    return ((bits >> (_DROPPED_BITS - np.uint64(1))) + np.uint64(1)) >> np.uint64(1)
-
-
-def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """The finaliser of SplitMix64."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+def _agreeing(ours: Keys, theirs: Keys) -> int:
+    """How many of the first keys are equal. It reads little more than those."""
+    size = 64
+    while size < len(ours) and (ours[:size] == theirs[:size]).all():
+        size *= 4
+    return int(np.append(ours[:size] != theirs[:size], True).argmax())

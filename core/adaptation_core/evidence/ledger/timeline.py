@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 from adaptation_core.base import Table, from_rows, plural, shortlist
 from adaptation_core.evidence.ledger.events import MALFORMED
-from adaptation_core.evidence.ledger.ledger import Ledger
-from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.history import Event
 
 _COLUMNS = ("number", "time", "type", "detail", "config_id", "source_id")
@@ -18,6 +16,8 @@ _SENTENCES = {
     "study-declared": "Declared {study}: {summary}",
     "study-started": "Started {study} with seed {seed}",
     "study-doubted": "Made {study} descriptive: {doubt}",
+    "study-coincidence": "Stated that the doubts on {study} are a coincidence: “{text}”",
+    "choice-doubted": "Made a stream's held-out errors exploratory: {doubt}",
     "study-finished": "Finished {study}",
 }
 
@@ -34,19 +34,6 @@ def timeline(lines: Sequence[str], first: int = 1) -> Table:
             row = {**dict.fromkeys(_COLUMNS, ""), "type": "damaged", "detail": "Cannot be read."}
         rows.append({**row, "number": number})
     return from_rows(rows, _COLUMNS)
-
-
-def status_line(request: Request, ledger: Ledger) -> str:
-    """The state of a request's evidence in a few words, such as "3 sealed · 1 opened · frozen"."""
-    if ledger.damage:
-        return "Ledger damaged"
-    held_out = [task.fingerprint for task in request.data if task.split == "held-out"]
-    opened = sum(fingerprint in ledger.exposed for fingerprint in held_out)
-    rest = "sealed" if ledger.can_vouch else "unknown"
-    parts = [f"{len(held_out) - opened:,} {rest}", f"{opened:,} opened"]
-    if any(event["config_id"] == request.config_id for event in ledger.others["freeze"]):
-        parts.append("frozen")
-    return " · ".join(parts if ledger.remembers else [*parts, "not remembered"])
 
 
 def _detail(event: Event) -> str:

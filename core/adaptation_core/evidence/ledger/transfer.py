@@ -1,17 +1,19 @@
 """Moving history between ledgers. It only ever adds: no exposure is removed or resealed."""
 
-import json
 from collections import defaultdict
 
 from adaptation_core.base import InputError
 from adaptation_core.base.text import decode
 from adaptation_core.evidence.ledger.events import draft, split_lines
+from adaptation_core.evidence.ledger.hindsight import doubts_from_import
 from adaptation_core.evidence.ledger.ledger import Ledger, TaskIndex, Transaction
-from adaptation_core.experiments.history import Event, StudyRecord
+from adaptation_core.evidence.ledger.sketches import write_sketches
+from adaptation_core.evidence.recognition.matching import Known
+from adaptation_core.evidence.recognition.sketch import Sketch
+from adaptation_core.experiments.history import Event
 
 MAX_LEDGER_BYTES = 300_000_000
 _MOST_LINES = 1_000_000
-_OPENED_BEFORE = "another ledger had opened some of its tasks before it ran"
 CHAIN_FIELDS = ("format", "number", "previous", "hash")
 """The fields that tie an event to its place in one chain."""
 
@@ -45,7 +47,7 @@ def import_transaction(other: Ledger) -> Transaction:
     """Add the other ledger's exposures, seals, configurations and studies."""
 
     def transaction(ledger: Ledger) -> list[str]:
-        drafts = _missing(ledger, other) + _doubts(ledger, other)
+        drafts = _missing(ledger, other) + doubts_from_import(ledger, other)
         if other.has_gaps and not ledger.has_gaps:
             drafts.append(draft("gap", cause="an imported ledger had lost history"))
         if not drafts:
@@ -72,8 +74,13 @@ def _missing(ledger: Ledger, other: Ledger) -> list[Event]:
         for key, event in other.choices.items()
         if key in other.exposed and key not in ledger.exposed
     ]
-    drafts += _tasks("exposure", ledger.exposed, other.exposed)
-    drafts += _tasks("seal", ledger.sealed, other.sealed)
+    drafts += _tasks("exposure", ledger.exposed, other.exposed, ledger)
+    drafts += _tasks("seal", ledger.sealed, other.sealed, ledger)
+    drafts += [
+        draft("choice-doubted", task=key, doubt=choice["doubt"])
+        for key, choice in other.choices.items()
+        if choice.get("doubt") and key in ledger.choices and not ledger.choices[key].get("doubt")
+    ]
     tried = defaultdict(list)
     for fingerprint, configurations in other.tried.items():
         for config_id in sorted(configurations - ledger.tried.get(fingerprint, set())):
@@ -94,41 +101,19 @@ def _missing(ledger: Ledger, other: Ledger) -> list[Event]:
     return drafts
 
 
-def _doubts(ledger: Ledger, other: Ledger) -> list[Event]:
-    """A study that ran in one ledger confirms nothing if the other had already opened its tasks."""
-    names = {
-        name
-        for ran, witness in ((ledger, other), (other, ledger))
-        for name, study in ran.studies.items()
-        if study.starts and _opened_before(witness, name, study)
-    }
-    return [
-        draft("study-doubted", study=name, doubt=_OPENED_BEFORE)
-        for name in sorted(names)
-        if not any(one.studies[name].doubts for one in (ledger, other) if name in one.studies)
-    ]
-
-
-def _opened_before(witness: Ledger, name: str, study: StudyRecord) -> bool:
-    """An exposure that was itself imported has no known time, and counts as earlier."""
-    if name in witness.studies and witness.studies[name].starts:
-        return False
-    entries = witness.exposed.entries
-    numbers = {entries[key].number for key in study.declared.get("tasks", ()) if key in entries}
-    times = (json.loads(witness.lines[number - 1])["time"] if number else "" for number in numbers)
-    return any(time <= study.starts[0]["time"] for time in times)
-
-
-def _tasks(kind: str, ours: TaskIndex, theirs: TaskIndex) -> list[Event]:
+def _tasks(kind: str, ours: TaskIndex, theirs: TaskIndex, ledger: Ledger) -> list[Event]:
+    sketches = {one.fingerprint: one.sketch for one in theirs.known()}
     new = [
-        key
-        for key in theirs.entries
-        if key not in ours or (key in theirs.sketches and key not in ours.sketches)
+        Known(key, entry.name, sketches.get(key, Sketch()))
+        for key, entry in theirs.entries.items()
+        if key not in ours or (key in sketches and key not in ledger.sketches)
     ]
-    met = [(key, theirs.entries[key]) for key in new]
-    tasks = [{"name": one.name, "fingerprint": key, "reason": one.reason} for key, one in met]
-    sketches = " ".join(theirs.sketches.get(key, "") for key in new)
-    return [draft(kind, tasks=tasks, sketches=sketches, elsewhere=True)] if new else []
+    tasks = [
+        {"name": name, "fingerprint": key, "reason": theirs.entries[key].reason}
+        for key, name, _ in new
+    ]
+    text = write_sketches(new, ledger.sketches)
+    return [draft(kind, tasks=tasks, sketches=text, elsewhere=True)] if new else []
 
 
 def copied(event: Event) -> Event:

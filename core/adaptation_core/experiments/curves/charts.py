@@ -18,7 +18,7 @@ def curve_chart(request: Request, curves: Table, task: str, updates: int | None 
     """One task's error against updates. `updates` marks the budget in view."""
     rows = curves.where(task=task)
     budgets = np.array(request.settings.budgets, dtype=np.float64)
-    errors = _by_start(request, rows)[0]
+    errors, negligible = _by_start(request, rows)[0], request.data.negligible
     marks: list[Mark] = []
     if (floor := float(rows["floor"][0])) > 1e-9:
         level = [min(floor, AXIS_TOP)] * 2
@@ -28,13 +28,13 @@ def curve_chart(request: Request, curves: Table, task: str, updates: int | None 
         marks.append(Line([updates] * 2, [0, AXIS_TOP], Style(GREY), width=14, alpha=0.16))
     names = request.settings.initializations
     for name, values in zip(names, errors, strict=True):
-        marks += _curve(name, budgets, values)
+        marks += _curve(name, budgets, values, negligible)
     place = -1 if updates is None else request.settings.budgets.index(updates)
     return Chart(
         f"Error on {task}",
         *_axes(request),
         marks,
-        _describe_errors(names, errors, int(budgets[place]), place),
+        _describe_errors(names, errors, int(budgets[place]), place, negligible),
         select(rows, "initialization", "updates", "query_mse", "clipped", "status"),
         clipped=(int(rows["clipped"].sum()), len(rows)),
         evidence=rows["evidence"][0],
@@ -45,7 +45,7 @@ def spread_chart(request: Request, curves: Table) -> Chart:
     """The median and the middle half over the opened tasks, or else the training tasks."""
     opened = curves.where(evidence="development")
     rows, kind = (opened, "opened task") if len(opened) else (curves, "training task")
-    errors = _by_start(request, rows)
+    errors, negligible = _by_start(request, rows), request.data.negligible
     # A diverged run counts as the worst, so the quantiles pick values and never interpolate to it.
     ranked = np.sort(np.where(np.isnan(errors), np.inf, errors), axis=0)
     last = len(ranked) - 1
@@ -58,7 +58,7 @@ def spread_chart(request: Request, curves: Table) -> Chart:
     for index, name in enumerate(names):
         band = np.minimum([low[index], high[index]], AXIS_TOP)
         marks.append(Band(budgets, band[0], band[1], META_LEARNERS[name].style))
-        marks += _curve(name, np.array(budgets, dtype=np.float64), median[index])
+        marks += _curve(name, np.array(budgets, dtype=np.float64), median[index], negligible)
         table += [
             {
                 "initialization": name,
@@ -74,7 +74,7 @@ def spread_chart(request: Request, curves: Table) -> Chart:
         f"{count} from {name}" for name, count in zip(names, worse[:, -1], strict=True) if count
     ]
     summary = "Lines are medians and bands hold the middle half. "
-    summary += _describe_errors(names, median, budgets[-1], -1)
+    summary += _describe_errors(names, median, budgets[-1], -1, negligible)
     if hurt:
         summary += f" Tasks that ended worse than they began: {', '.join(hurt)}."
     return Chart(
@@ -117,13 +117,13 @@ def _axes(request: Request) -> tuple[Axis, Axis]:
     )
 
 
-def _curve(name: str, budgets: Floats, errors: Floats) -> list[Mark]:
+def _curve(name: str, budgets: Floats, errors: Floats, negligible: float) -> list[Mark]:
     style = META_LEARNERS[name].style
     clipped = ~(errors <= AXIS_TOP)
     drawn = np.where(clipped, AXIS_TOP, errors)
     tips = np.array(
         [
-            f"{name}, {plural(int(budget), 'update')}: {format_number(error)}"
+            f"{name}, {plural(int(budget), 'update')}: {format_number(error, 3, negligible)}"
             for budget, error in zip(budgets, errors, strict=True)
         ]
     )
@@ -138,10 +138,13 @@ def _curve(name: str, budgets: Floats, errors: Floats) -> list[Mark]:
     return marks
 
 
-def _describe_errors(names: Sequence[str], errors: Floats, budget: int, place: int) -> str:
+def _describe_errors(
+    names: Sequence[str], errors: Floats, budget: int, place: int, negligible: float
+) -> str:
     def listed(values: Floats) -> str:
         return ", ".join(
-            f"{name} {format_number(v)}" for name, v in zip(names, values, strict=True)
+            f"{name} {format_number(v, 3, negligible)}"
+            for name, v in zip(names, values, strict=True)
         )
 
     before = f"Before any update: {listed(errors[:, 0])}."

@@ -44,7 +44,7 @@ def equations(request: Request, tables: Mapping[str, Table], task: Task) -> list
         (
             "Reported error",
             f"mean of (ŷ − y)² over {plural(query.rows[0], 'query row')} "
-            f"≥ floor = {format_number(query.floor[0], 6)}",
+            f"≥ floor = {format_number(query.floor[0], 6, request.data.negligible)}",
         ),
     ]
 

@@ -22,6 +22,8 @@ from adaptation_core.learning.tables import (
 )
 from adaptation_core.learning.training import check_size, learn, measure
 
+_MOST_NAMED = 30
+
 
 def compute(request: Request[LessonSettings | FileSettings]) -> Steps[Run]:
     """The curves of every task that the gate let through."""
@@ -80,6 +82,11 @@ def _worse(tasks: Sequence[Task], rose: Flags) -> list[str]:
     return [f"Adapting made the error worse, from at least one start, on {shortlist(names)}."]
 
 
+def _joint_claim(runs: Sequence[Run]) -> str:
+    tasks = [task for run in runs for task in run.request.data if task.is_visible]
+    return _claim(list({(task.name, task.split): task for task in tasks}.values()))
+
+
 def _claim(tasks: Sequence[Task]) -> str:
     opened = [task.name for task in tasks if task.split == "held-out"]
     if not opened:
@@ -90,7 +97,7 @@ def _claim(tasks: Sequence[Task]) -> str:
     beyond = "future tasks or real sensors" if tasks[0].coefficients else "any other task or sensor"
     return (
         f"These results are development evidence about {plural(len(opened), 'opened task')} "
-        f"({shortlist(opened)}), and support no claim about {beyond}."
+        f"({shortlist(opened, _MOST_NAMED)}), and support no claim about {beyond}."
     )
 
 
@@ -105,6 +112,7 @@ LESSON_CURVES: Experiment = Experiment(
     tables=("curves", "starts", "costs", "targets"),
     loader=FORMULA_TASKS,
     error_basis={"query": "set of query rows"},
+    joint_claim=_joint_claim,
 )
 FILE_CURVES = replace(
     LESSON_CURVES,

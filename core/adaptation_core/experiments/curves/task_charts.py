@@ -50,7 +50,9 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
         label += f" (1 in {stride} shown)" if stride > 1 else ""
         is_few = len(x) <= 30
         marks.append(Points(x, y, style, label, 10 if is_few else 5, 1 if is_few else 0.4, tips))
-    told = "; ".join(f"{row['initialization']} {_equation(row)}" for row in now.rows())
+    told = "; ".join(
+        f"{row['initialization']} {_equation(row, request.data.negligible)}" for row in now.rows()
+    )
     return Chart(
         f"The line on {task.name}",
         Axis(request.data.x_label, *across),
@@ -71,7 +73,8 @@ def surface_chart(request: Request, tables: Mapping[str, Table], task: Task, upd
         Line(*_ring(query, level), Style(GREY), "equal error" if level == 1 else "", 1, 0.55)
         for level in _LEVELS
     ]
-    tip = [f"best possible line: error {format_number(query.floor[0])}"]
+    floor = format_number(query.floor[0], 3, request.data.negligible)
+    tip = [f"best possible line: error {floor}"]
     marks.append(Points(best[:1], best[1:], Style(INK, marker="x"), "best line", 11, tips=tip))
     seen = [best[None]]
     budgets = [budget for budget in request.settings.budgets if budget < updates]
@@ -101,7 +104,7 @@ def surface_chart(request: Request, tables: Mapping[str, Table], task: Task, upd
         Axis(f"Intercept b{units}", *_span(best[1] + np.array([-0.5, 0.5]), 0.15, points[:, 1])),
         marks,
         f"Each point is a line, and the rings are levels of query error. The best line, at the "
-        f"cross, has error {format_number(query.floor[0])}.",
+        f"cross, has error {floor}.",
         select(rows, "initialization", "updates", "slope", "intercept", "query_mse"),
         evidence=task.evidence,
     )
@@ -125,11 +128,10 @@ def _span(values: Floats, margin: float, also: Floats | None = None) -> tuple[fl
     return low - pad, high + pad
 
 
-def _equation(row: Mapping[str, float]) -> str:
+def _equation(row: Mapping[str, float], negligible: float) -> str:
     slope, intercept = row["slope"], row["intercept"]
     if np.isnan(slope + intercept):
         return "has diverged"
-    sign = "−" if intercept < -1e-12 else "+"
-    return "is at " + f"y = {format_number(slope)}x {sign} {format_number(abs(intercept))}".replace(
-        " ", "\u00a0"
-    )
+    sign = "−" if intercept < -negligible else "+"
+    w, b = (format_number(value, 3, negligible) for value in (slope, abs(intercept)))
+    return "is at " + f"y = {w}x {sign} {b}".replace(" ", "\u00a0")

@@ -59,6 +59,8 @@ def _error_chart(errors: Table, y_label: str) -> Chart:
 
 def _error_summary(errors: Table) -> str:
     tuning, held_out = next(errors.where(chosen=True).rows()), errors.where(part=HELD_OUT)
+    if np.isnan(tuning["mse"]):
+        return "Every window's development error is too large to compute."
     summary = (
         "A short window has few rows to fit, and a long one keeps rows that are out of date. "
         f"Keeping {plural(tuning['window'], 'period')} did best in development "
@@ -69,9 +71,11 @@ def _error_summary(errors: Table) -> str:
     result = next(held_out.where(role="headline").rows(), None)
     if result is None:
         return (
-            f"{summary} None of these windows was recorded before the held-out rows were opened, "
+            f"{summary} None of these windows was recorded before any held-out row was known, "
             "so every held-out error is exploratory."
         )
+    if np.isnan(result["mse"]):
+        return f"{summary} The held-out error is too large to compute."
     which = "it" if result["chosen"] else f"the recorded window of {result['window']:,}"
     summary += f" Held out, {which} gave {result['mse']:.3g}: that is the result."
     better = [row for row in held_out.rows() if row["mse"] < result["mse"]]

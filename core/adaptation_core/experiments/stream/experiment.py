@@ -5,7 +5,6 @@ development part, whose results never depend on the held-out part, not even on i
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +28,8 @@ from adaptation_core.datasets.readers.limits import MAX_ROWS
 from adaptation_core.datasets.readers.measurements import read_measurements
 from adaptation_core.datasets.tasks import Dataset, Task, measured_task
 from adaptation_core.experiments.experiment import Experiment, Request, Run
-from adaptation_core.experiments.history import History
 from adaptation_core.experiments.stream.charts import stream_charts
+from adaptation_core.experiments.stream.headline import first_claim, recorded_choice, review
 from adaptation_core.experiments.stream.periods import (
     DEVELOPMENT,
     HELD_OUT,
@@ -65,11 +64,15 @@ class StreamSettings(Settings):
 
 
 class _Record(NamedTuple):
-    """The periods of some parts, one after another. The last part starts at period `start`."""
+    """The periods of some parts, one after another.
+
+    The last part starts at period `start`, and its first `seen` periods are not scored.
+    """
 
     periods: Periods
     names: NDArray[Any]
     start: int
+    seen: int
 
 
 def load_stream(source: Source, settings: StreamSettings) -> Dataset:
@@ -132,40 +135,10 @@ def compute(request: Request[StreamSettings]) -> Steps[Run]:
     ]
     errors = from_rows(rows)
     tables = {"windows": errors, "lines": _lines(records[-1], parts, chosen)}
-    claim = _claim(errors.where(chosen=True), len(windows))
-    return Run(request, tables, claim, _notices(errors), _magnitudes(parts, errors))
-
-
-def review(run: Run, history: History) -> Run:
-    """Only the window that was recorded before the held-out part opened has a headline."""
-    errors, held_out = run.tables["windows"], run.request.data.tasks[-1]
-    choice = history.choices.get(held_out.fingerprint)
-    window = choice["chosen"].get("window") if choice else None
-    if choice and choice["data"] != run.request.data.fingerprint:
-        window = None  # It was a number of other periods, or followed another development part.
-    if not held_out.is_visible or window == _recorded_choice(run)["window"]:
-        return run
-    is_held_out = errors["part"] == HELD_OUT
-    roles = np.where(errors["window"] == window, "headline", "exploratory")
-    errors = Table({**errors.columns, "role": np.where(is_held_out, roles, errors["role"])})
-    tables = {**run.tables, "windows": errors}
-    return replace(run, tables=tables, claim=_later_claim(errors, window))
-
-
-def _later_claim(errors: Table, window: int | None) -> str:
-    if window is None:
-        return (
-            "Every held-out error here is exploratory, because no window was recorded for these "
-            "periods of this record before its held-out rows were opened."
-        )
-    recorded = f"window of {plural(window, 'period')} that was recorded before the opening"
-    for row in errors.where(role="headline").rows():
-        return (
-            f"The {recorded} gave an MSE of {row['mse']:.3g} on the "
-            f"{plural(row['periods'], 'later period')} of this one record, and every other "
-            "window's held-out error is exploratory."
-        )
-    return f"Every held-out error here is exploratory, because the {recorded} is not among them."
+    claim = first_claim(errors.where(chosen=True), len(windows), records[-1].seen)
+    return Run(
+        request, tables, claim, _notices(errors, records[-1].seen), _magnitudes(parts, errors)
+    )
 
 
 def _magnitudes(parts: Sequence[Task], errors: Table) -> dict[str, Any]:
@@ -185,12 +158,12 @@ def _record(parts: Sequence[Task]) -> _Record:
     x, y = np.concatenate([task.x for task in parts]), np.concatenate([task.y for task in parts])
     start = int(np.searchsorted(starts, len(x) - len(parts[-1].x)))
     with np.errstate(all="ignore"):
-        return _Record(summarize(x, y, starts), names[starts], start)
+        return _Record(summarize(x, y, starts), names[starts], start, parts[-1].seen_periods)
 
 
 def _score(record: _Record, window: int) -> dict[str, Any]:
     """One window's result on the last part of a record. An error that overflows is empty."""
-    first = max(record.start - 1, 0)
+    first = max(record.start + record.seen - 1, 0)
     with np.errstate(all="ignore"):
         fitted = window_lines(record.periods.lines, window)
         errors = next_period_mse(record.periods, fitted)[first:]
@@ -207,10 +180,6 @@ def _choose(windows: list[int], errors: list[float], development: Task) -> int:
     ranked = np.nan_to_num(errors, nan=np.inf)
     rounding = 1e-10 * ranked.min() + 1e-24 * np.mean(development.y**2)
     return windows[int(np.argmax(ranked <= ranked.min() + rounding))]
-
-
-def _recorded_choice(run: Run) -> dict[str, Any]:
-    return {"window": int(run.tables["windows"].where(chosen=True)["window"][0])}
 
 
 def _role(task: Task, is_chosen: bool) -> str:
@@ -239,27 +208,19 @@ def _lines(record: _Record, parts: Sequence[Task], window: int) -> Table:
         )
 
 
-def _claim(chosen: Table, windows: int) -> str:
-    tuning, *opened = chosen.rows()
-    choice = (
-        f"A window of {plural(tuning['window'], 'period')} had the least development error "
-        f"among {plural(windows, 'window')}"
-    )
-    if not opened:
-        return f"{choice} (MSE {tuning['mse']:.3g}), which is a tuning score and not a result."
-    return (
-        f"{choice}, and gave an MSE of {opened[0]['mse']:.3g} on the "
-        f"{plural(opened[0]['periods'], 'later period')} of this one record."
-    )
-
-
-def _notices(errors: Table) -> tuple[str, ...]:
-    if not (count := int(errors["mean_only"].sum())):
-        return ()
-    return (
-        f"In {plural(count, 'prediction')} the window had fewer than two distinct x, so its "
-        "mean y was used. The column mean_only counts them.",
-    )
+def _notices(errors: Table, seen_periods: int) -> tuple[str, ...]:
+    notices = []
+    if seen_periods:
+        notices.append(
+            f"The held-out part's first {plural(seen_periods, 'period')} had been seen before, so "
+            "its errors are of the later ones alone."
+        )
+    if count := int(errors["mean_only"].sum()):
+        notices.append(
+            f"In {plural(count, 'prediction')} the window had fewer than two distinct x, so its "
+            "mean y was used. The column mean_only counts them."
+        )
+    return tuple(notices)
 
 
 STREAM = Experiment(
@@ -271,7 +232,7 @@ STREAM = Experiment(
     shown=("window", "part", "periods", "mse", "role", "chosen"),
     loader=Loader(load_stream, _restore, ["period"]),
     task_column="part",
-    choice=_recorded_choice,
+    choice=recorded_choice,
     review=review,
     tables=("windows", "lines"),
 )

@@ -9,7 +9,7 @@ from adaptation_core.base import Floats, InputError, plural, quote
 from adaptation_core.datasets.readers.dates import DAY
 from adaptation_core.datasets.readers.measurements import Measurements, check_x_varies
 from adaptation_core.datasets.readers.times import Times
-from adaptation_core.datasets.tasks import Dataset, Split, measured_task
+from adaptation_core.datasets.tasks import Dataset, Split
 
 DEVELOPMENT, HELD_OUT = "development", "held-out"
 _UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M"}
@@ -40,9 +40,11 @@ def cut_stream(measured: Measurements, period: str) -> Dataset:
     order = np.lexsort((measured.y, measured.x, keys)).astype(np.int64)
     distinct, counts = np.unique(keys, return_counts=True)
     unit = period if times.kind == "dates" else "period"
+    lacks_hours = unit == "hour" and not (times.values % DAY).any()
+    unit = "day" if lacks_hours else unit
     development = development_periods(len(distinct))
     if development < 2:
-        shorter = " Choose a shorter period." if unit not in ("hour", "period") else ""
+        shorter = " Choose a shorter period." if unit == period != "hour" else ""
         raise InputError(
             f"The file covers {plural(len(distinct), unit)}; a stream needs at least 3.{shorter}"
         )
@@ -50,22 +52,22 @@ def cut_stream(measured: Measurements, period: str) -> Dataset:
     check_x_varies(measured, order[:cut], "of the development part")
 
     names = np.repeat(_names(distinct, times), counts)
-    x, y = measured.x[order], measured.y[order]
     parts: list[tuple[str, Split, slice]] = [
         (DEVELOPMENT, "train", slice(cut)),
         (HELD_OUT, "held-out", slice(cut, None)),
     ]
-    tasks = (
-        measured_task(name, split, x[at], y[at], period=names[at]) for name, split, at in parts
-    )
+    tasks = (measured.task(name, split, order[at], period=names[at]) for name, split, at in parts)
     reading = f"Column {quote(measured.header('time'))} was read as {times.description}"
     if times.kind != "dates":
         reading += "; each is one period, whatever the period setting"
+    if lacks_hours:
+        reading += "; it has no time of day, so each period is a day and not an hour"
     split_notice = (
         f"The first {plural(development, unit)} are development data; the rest is held out."
     )
     notices = (*measured.notices, reading + ".", split_notice)
-    return Dataset(tuple(tasks), measured.header("x"), measured.header("y"), notices)
+    labels = measured.header("x"), measured.header("y")
+    return Dataset(tuple(tasks), *labels, notices, measured.sheet.checksum)
 
 
 def _calendar(seconds: Floats, period: str) -> NDArray[Any]:

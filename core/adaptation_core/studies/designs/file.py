@@ -1,6 +1,6 @@
 """Studies of a file: its tasks that are still sealed, with a fresh support for each repeat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -31,19 +31,23 @@ class FileDesign:
         sealed = [task.fingerprint for task in data if admission.evidence(task) == "sealed"]
         if not sealed:
             raise InputError(
-                "This file has no task that is still sealed, so there is none to study."
+                "This file has no task that is still sealed, so there is none to study. The list "
+                "of tasks gives the reasons."
             )
         words = f"{plural(len(sealed), 'sealed task')} of a file"
         return _only(data, set(sealed)), words, {"tasks": sealed, "columns": asdict(source.columns)}
 
-    def reload(self, plan: FilePlan, declared: Event, read_sheet: ReadSheet) -> Dataset:
+    def reload(
+        self, plan: FilePlan, declared: Event, read_sheet: ReadSheet, drawn_before: Collection[str]
+    ) -> Dataset:
         if read_sheet is None:
             raise InputError(
                 f"{declared['study']} is about a file's tasks, and the ledger holds no "
                 "measurements. Give that file again (--data FILE, or the Your data tab)."
             )
         columns = Columns(**declared["columns"])
-        return _only(tasks_from_sheet(read_sheet(columns), columns, plan), set(declared["tasks"]))
+        data = tasks_from_sheet(read_sheet(columns), columns, plan, drawn_before)
+        return _only(data, set(declared["tasks"]))
 
     def size(self, request: Request[FilePlan]) -> tuple[int, int]:
         rows = [len(task.x) for task in self.tasks(request)]
@@ -77,4 +81,5 @@ class FileDesign:
 
 def _only(data: Dataset, held_out: set[str]) -> Dataset:
     kept = tuple(task for task in data if task.split == "train" or task.fingerprint in held_out)
-    return replace(data, tasks=kept)
+    rest = (task for task in data if task.split != "train" and task.fingerprint not in held_out)
+    return replace(data, tasks=kept, left_out=(*data.left_out, *rest))

@@ -164,6 +164,8 @@ class BrowserStore:
             if place.student in students(self._ledgers[one])
         )
         ledger.opened_elsewhere = set().union(*others.values()).difference(*own)
+        nearby = (self._ledgers[other] for other in others)
+        ledger.neighbours = [one for one in nearby if place.student not in students(one)]
         return ledger
 
     def _ledger(self, name: str, anew: bool = False) -> Ledger:

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from adaptation_core.evidence.ledger.ledger import ledger_notices
-from adaptation_core.evidence.ledger.timeline import status_line
+from adaptation_core.evidence.status import status_line
 from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_studio import links
 from adaptation_studio.state.page import Page
@@ -149,8 +149,11 @@ def _status(page: Page) -> str:
 
 
 def _share(page: Page) -> None:
-    shared = {key: text for key, text in page.link.items() if key != "predicted"}
+    left_out = ("predicted", *links.PRIVATE_KEYS)
+    shared = {key: text for key, text in page.link.items() if key not in left_out}
     note = "A link sets the controls. It never opens a task, and holds none of your data."
+    if any(key in page.link for key in links.PRIVATE_KEYS):
+        note += " The names of your held-out tasks are left out."
     if not page.host.is_static:
         note += " This address works on this computer only: build the static site to publish it."
     page.send("share", query=links.write_link(shared), note=note)

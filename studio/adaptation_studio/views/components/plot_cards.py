@@ -75,12 +75,17 @@ class _Card:
         tools = [tool("Table", "table", expanded=is_open, label=f"Table of {chart.title}")]
         for form in ("PNG", "SVG"):
             tools.append(tool(form, "save", form.lower(), label=f"Save {chart.title} as {form}"))
+        negligible = self._result.request.data.negligible
         self._words.text = (
             (_scale(chart.scale) if chart.scale else "")
             + _legend(chart)
             + markup.paragraphs(chart.summary, "summary")
             + markup.row(*tools, markup.element("span", "count", clipped_note(chart)))
-            + (table_html(chart.table, f"Numbers of {chart.title}", 1100) if is_open else "")
+            + (
+                table_html(chart.table, f"Numbers of {chart.title}", 1100, negligible=negligible)
+                if is_open
+                else ""
+            )
         )
 
     def _toggle_table(self, _: str) -> None:

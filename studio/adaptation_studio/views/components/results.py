@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from html import escape
 
-from adaptation_core.evidence.exposure import SealedTasksError
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result
+from adaptation_core.evidence.spending import SealedTasksError
 from adaptation_studio.state.experiment import ExperimentState
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup

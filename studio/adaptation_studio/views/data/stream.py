@@ -37,6 +37,8 @@ class StreamView(View):
         if result and not (last := result.request.data.tasks[-1]).is_visible:
             window = plural(int(result.table.where(chosen=True)["window"][0]), "period")
             words = f"Your choice, a window of {window}, is recorded first. {COST}"
+            if (statuses := self._state.statuses()) and statuses["reason"][-1]:
+                words = f"Sealed, but {statuses['reason'][-1]}. It can have no headline. {COST}"
             self._seal.text = (
                 f'<div class="task sealed"><h3>The last 30% {markup.badge(last.evidence)}</h3>'
                 + markup.paragraphs(words, "small")

@@ -1,12 +1,15 @@
 """Predeclared studies: declare a plan, run it once, and read its report."""
 
+from functools import partial
 from html import escape
+
+import panel as pn
 
 from adaptation_core.base import InputError, select
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.datasets.family import Family
 from adaptation_core.evidence.ledger.ledger import ledger_notices
-from adaptation_core.evidence.result import Result
+from adaptation_core.evidence.result import Result, assemble
 from adaptation_core.studies import running as studies
 from adaptation_core.studies.charts import difference_charts
 from adaptation_core.studies.experiments import FAMILY_STUDY
@@ -18,7 +21,7 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports
-from adaptation_studio.views.components.widgets import Html, View, box
+from adaptation_studio.views.components.widgets import Html, View, box, look, reveal
 
 _COMPARISON = ("first", "second", "budget", "repeats", "diverged_error")
 _PLAN = (*_COMPARISON, *Family.declared(), "noise")
@@ -42,11 +45,23 @@ class Studies(View):
         self._list = Html(page, actions={"declare": self._declare, "run": self._run})
         self._numbers, self._plot = Html(page, live=True), PlotCards(page)
         self._exports = Exports(page, "of the study")
+        self._shown: Result | None = None
+        self._declared: studies.Declared | None = None
+        self._why = pn.widgets.TextInput(
+            label="If you know the doubt to be a coincidence, say why. The claim will quote it.",
+            max_length=studies.LONGEST_STATEMENT,
+            **look(),
+        )
+        state = markup.row(markup.button("Record my statement", "state"))
+        self._coincidence = box(
+            "stack hidden", self._why, Html(page, state, {"state": self._state_coincidence})
+        )
         self._layout = box(
             "stack section",
             Html(page, markup.heading("Studies", _LEAD)),
             Fold(page, "Change the plan", lambda: controls(page, self._form, _PLAN)),
             self._list,
+            self._coincidence,
             box("columns", self._plot, self._numbers),
             self._exports,
         )
@@ -62,7 +77,17 @@ class Studies(View):
         known = (FilePlan if kind == "file" else FamilyPlan).declared()
         values = {key: value for key, value in state.settings.values().items() if key in known}
         values |= {key: getattr(self._form.settings, key) for key in _PLAN if key in known}
-        self._page.start(studies.declare(state.source, values))
+        self._declaring = partial(studies.declare, state.source, values)
+        self._page.start(self._declaring(), self._warn)
+
+    def _state_coincidence(self, _: str) -> None:
+        self._page.start(self._declaring(self._why.value_input or " "), self._warn)
+
+    def _warn(self, declared: studies.Declared | None) -> None:
+        self._declared = declared
+        self._why.param.update(value="", value_input="")
+        reveal(self._coincidence, declared and declared.may_be_coincidence)
+        self._draw()
 
     def _run(self, name: str) -> None:
         sheet = self._page.data.source.sheet
@@ -73,6 +98,10 @@ class Studies(View):
         if self._notebook != self._page.ledger.notebook:
             self._notebook = self._page.ledger.notebook
             self._report(None)
+        if self._shown and not self._page.ledger.damage:  # An import may have changed its verdict.
+            current = assemble(self._shown.runs, self._page.ledger)
+            if current.claim != self._shown.claim:
+                self._show(current)
         plan = self._form.settings
         text = markup.paragraphs(
             f"The plan: {plan.first} against {plan.second} at a budget of {plan.budget:,}, with "
@@ -90,12 +119,24 @@ class Studies(View):
             )
         items = "".join(
             f'<li class="task"><h3>{escape(row["study"])} {markup.badge(row["status"])}</h3>'
-            f"{markup.paragraphs(row['plan'], 'small')}{_action(row['study'], row['status'])}</li>"
+            f"{markup.paragraphs(row['plan'], 'small')}{self._warnings(row['study'])}"
+            f"{_action(row['study'], row['status'])}</li>"
             for row in reversed(list(list_studies(self._page.ledger).rows()))
         )
         self._list.text = text + markup.row(*buttons) + markup.element("ul", "cards wide", items)
 
+    def _warnings(self, name: str) -> str:
+        declared = self._declared
+        return markup.notes(declared.notices) if declared and declared.name == name else ""
+
     def _report(self, result: Result | None) -> None:
+        self._show(result)
+        self._warn(None)
+        if result:
+            self._page.refresh()
+
+    def _show(self, result: Result | None) -> None:
+        self._shown = result
         self._plot.show(result, difference_charts(result.request, result.tables) if result else ())
         self._exports.show(result)
         self._numbers.text = ""
@@ -103,14 +144,20 @@ class Studies(View):
             own = [note for note in result.notices if note not in ledger_notices(self._page.ledger)]
             self._numbers.text = (
                 markup.heading(f"Report of {result.table['study'][0]}", level=3)
-                + table_html(select(result.table, *_SUMMARY), "The study's result")
+                + table_html(
+                    select(result.table, *_SUMMARY),
+                    "The study's result",
+                    negligible=result.request.data.negligible,
+                )
                 + markup.notes(own)
             )
-            self._page.refresh()
 
 
 def _action(name: str, status: str) -> str:
     if status == "finished":
         return markup.button("Show the report", "run", name, label=f"Show the report of {name}")
     label = "Resume it" if "while" in status or status == "interrupted" else "Run it, once"
-    return markup.button(label, "run", name, "primary", label=f"{label}: {name}")
+    cost = "Running spends its tasks for good, even if you cancel."
+    return markup.paragraphs(
+        "Its tasks are spent." if label == "Resume it" else cost, "small"
+    ) + markup.button(label, "run", name, "primary", label=f"{label}: {name}")

@@ -187,7 +187,11 @@ def test_exported_names_come_back_as_they_were():
     [
         (lambda: bytes(MAX_BYTES + 1), "50 MB"),
         (lambda: b"task,x,y\n" + b"a,1,2\n" * (limits.MAX_ROWS + 1), "1,000,000 rows"),
-        (lambda: b"task,x,y\na,1,2" + b"\n" * 4_000_000, "1,000,000 rows"),
+        (lambda: b"task,x,y\na,1,2" + b"\n" * 4_000_000, "3,000,000 lines, empty ones included"),
+        (
+            lambda: "task,x,y\n" + "a,1,2\n" * 5000 + "a,1,2" + " " * 70_000 + "\nb,1,2\n" * 20_000,
+            "a line of more than",
+        ),
         (lambda: "task,x,y\n" + "".join(f"{n},1,2\n" for n in range(10_001)), "10,000 tasks"),
         (lambda: "," * 1_000_000, "a line of more than"),
         (lambda: ",".join(f"c{n}" for n in range(2001)) + "\n1,2\n", "2,000 columns"),

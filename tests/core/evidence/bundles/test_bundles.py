@@ -51,10 +51,12 @@ def test_each_kind_is_a_valid_data_package_that_pandas_reads(files_of, tmp_path,
     files = files_of(kind)
     assert_valid(files, tmp_path)
     tables = [one for one in json.loads(files["datapackage.json"])["resources"] if "schema" in one]
+    assert files["datapackage.json"].count(b'"type": "file"') == 0
     assert {one["path"] for one in tables} == {path for path in files if path.endswith(".csv")}
     for resource in tables:
         frame = pandas.read_csv(tmp_path / resource["path"])
-        assert resource["profile"] == "tabular-data-resource"
+        assert (resource["profile"], resource["type"]) == ("tabular-data-resource", "table")
+        assert resource["dialect"]["lineTerminator"] == "\n"
         assert list(frame) == [field["name"] for field in resource["schema"]["fields"]]
         for field in resource["schema"]["fields"] if len(frame) else []:
             kinds = {"number": "f", "integer": "i", "boolean": "b"}.get(field["type"])

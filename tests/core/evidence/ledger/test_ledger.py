@@ -28,7 +28,7 @@ def test_events_are_chained_and_carry_time_and_identifiers(ledger_file, workspac
     events = ledger_events(workspace)
     assert [event["type"] for event in events] == ["start", *["exposure", "configuration"] * 2]
     for before, event in itertools.pairwise(events):
-        assert (event["format"], event["previous"]) == (1, before["hash"])
+        assert (event["format"], event["previous"]) == (2, before["hash"])
         assert datetime.fromisoformat(event["time"]).utcoffset() == timedelta(0)
         assert (event["config_id"][:4], event["source_id"][:4]) == ("cfg-", "src-")
 

@@ -9,7 +9,11 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.results import Exports
 from adaptation_studio.views.components.widgets import Html, View, box, look
 
-_HEADERS = {"initialization": "Start", "query_mse": "Error", "query_mse_original": "In your units"}
+_HEADERS = {
+    "initialization": "Start",
+    "query_mse": "Error",
+    "query_mse_original": "MSE, your units²",
+}
 _WHICH = ("task", "initialization", "updates")
 _LEAD = (
     "Pin a run, change a setting, and pin again. Every configuration that you try on an opened "
@@ -55,4 +59,6 @@ class PinnedRuns(View):
         wanted = ["label", *settings, *_WHICH, *errors, "comparable", "config_id"]
         shown = select(rows, *(name for name in wanted if name in rows.columns))
         own = [note for note in result.notices if "compar" in note]
-        self._table.text = table_html(shown, "Pinned runs", headers=_HEADERS) + markup.notes(own)
+        self._table.text = table_html(
+            shown, "Pinned runs", headers=_HEADERS, negligible=result.request.data.negligible
+        ) + markup.notes(own)

@@ -68,6 +68,8 @@ class HeldOut(View):
             words = COST
             if task["fingerprint"] in self._state.page.ledger.opened_elsewhere:
                 words = f"Already opened on this device, in another notebook. {COST}"
+            elif task["reason"]:
+                words = f"Sealed, but {task['reason']}. {COST}"
             action = markup.button(f"Open {name}", "open", name, "primary", key=name)
         marked = " wanted" if name == self._state.wanted else ""
         return (

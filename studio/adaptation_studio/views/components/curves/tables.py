@@ -20,8 +20,9 @@ _COST_HEADERS = {
 def curve_table(result: Result, task: str, updates: int) -> str:
     """A row for each budget, the zero-update row first, and each start's error and its change."""
     rows, names = result.table.where(task=task), result.request.settings.initializations
+    negligible = result.request.data.negligible
     has_units = result.request.settings.is_scaled
-    parts = ["Scaled error", "Change", "In your units"] if has_units else ["Error", "Change"]
+    parts = ["Scaled error", "Change", "MSE, your units²"] if has_units else ["Error", "Change"]
     head = (
         '<tr><th scope="col" rowspan="2" class="number">Updates</th>'
         + "".join(
@@ -37,7 +38,7 @@ def curve_table(result: Result, task: str, updates: int) -> str:
     body = ""
     for budget in result.request.settings.budgets:
         starts = list(rows.where(updates=budget).rows())
-        cells = [cell for start in starts for cell in _cells(start)[: len(parts)]]
+        cells = [cell for start in starts for cell in _cells(start, negligible)[: len(parts)]]
         cells += [readable(starts[0][key]) for key in ("measurements", "support_row_uses")]
         body += (
             f'<tr class="{"current" if budget == updates else ""}">'
@@ -48,21 +49,24 @@ def curve_table(result: Result, task: str, updates: int) -> str:
     evidence = rows["evidence"][0]
     alike = result.table.where(evidence=evidence)["clipped"]
     clipped = f"Over all {evidence} tasks: {alike.sum():,} of {len(alike):,} values clipped"
+    squared = "MSE is a mean square, so its root is in y's units. " if has_units else ""
     lead = "Read the first row first: it is the head start, before the task has taught anything."
     return (
         markup.heading(f"Every budget on {task}", lead)
         + scrolling(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>", "Every budget")
-        + markup.paragraphs(f"▲ marks an error above 4. {clipped}.", "small")
+        + markup.paragraphs(f"{squared}▲ marks an error above 4. {clipped}.", "small")
     )
 
 
-def _cells(start: Mapping[str, Any]) -> list[str]:
-    error = "diverged" if start["status"] == "diverged" else readable(start["query_mse"])
-    change = readable(start["change"]) if start["updates"] else ""
+def _cells(start: Mapping[str, Any], negligible: float) -> list[str]:
+    error = (
+        "diverged" if start["status"] == "diverged" else readable(start["query_mse"], negligible)
+    )
+    change = readable(start["change"], negligible) if start["updates"] else ""
     if start["change"] > 1e-12:
         change = f'<span class="worse">+{change} worse</span>'
     marked = f"▲ {error}" if start["clipped"] else error
-    return [marked, change, readable(start["query_mse_original"])]
+    return [marked, change, readable(start["query_mse_original"], negligible)]
 
 
 def cost_tables(result: Result, task: str) -> str:

@@ -125,7 +125,12 @@ class Curves(View):
             "Errors are in scaled units, where 1 is the variance of y over the training tasks. A "
             "learned start has to beat pooled, and the uncalibrated reading.",
             3,
-        ) + table_html(last, "The spread over tasks", headers={"initialization": "Start"})
+        ) + table_html(
+            last,
+            "The spread over tasks",
+            headers={"initialization": "Start"},
+            negligible=result.request.data.negligible,
+        )
         options = {f"{one.name} ({one.evidence})": one.name for one in result.request.data}
         self._choose(self._state.wanted or task.name, options=options)
 

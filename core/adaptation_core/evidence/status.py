@@ -1,0 +1,119 @@
+"""What a user is told of the tasks' status. All of it comes from one judgement of the ledger."""
+
+from collections.abc import Sequence
+
+from adaptation_core.base import Table, from_rows, plural, shortlist
+from adaptation_core.datasets.tasks import Dataset, Task
+from adaptation_core.evidence.exposure import Admission
+from adaptation_core.evidence.ledger.events import OPENED
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.experiments.experiment import Request
+
+_MOST_REASONS = 5
+
+
+def judged(data: Dataset, ledger: Ledger) -> Admission:
+    """The ledger's judgement of the data's held-out tasks. It records nothing."""
+    admission = Admission(ledger)
+    admission.judge(data)
+    return admission
+
+
+def statuses(data: Dataset, ledger: Ledger) -> Table:
+    """Each task's place and status, and nothing of its outcomes."""
+    admission = judged(data, ledger)
+    rows = [
+        {
+            "task": task.name,
+            "split": task.split,
+            "evidence": admission.evidence(task),
+            "reason": admission.reason(task),
+            "family": _family(task.coefficients),
+            "rows": len(task.x),
+            "fingerprint": task.fingerprint,
+        }
+        for task in data
+    ]
+    return from_rows(rows)
+
+
+def status_line(request: Request, ledger: Ledger) -> str:
+    """The state of a request's evidence in a few words, such as "3 sealed · 1 opened · frozen"."""
+    if ledger.damage:
+        return "Ledger damaged"
+    admission = judged(request.data, ledger)
+    held_out = [task for task in request.data if task.split == "held-out"]
+    opened = sum(map(admission.has, held_out))
+    rest = "sealed" if ledger.can_vouch else "unknown"
+    parts = [f"{len(held_out) - opened:,} {rest}", f"{opened:,} opened"]
+    if doubted := _doubted(admission, request.data):
+        parts.append(f"{len(doubted):,} in doubt".replace(" ", "\u00a0"))
+    if any(event["config_id"] == request.config_id for event in ledger.others["freeze"]):
+        parts.append("frozen")
+    return " · ".join(parts if ledger.remembers else [*parts, "not remembered"])
+
+
+def status_notices(admission: Admission, data: Dataset) -> list[str]:
+    """Why tasks are development evidence without being opened, or in doubt, or only look known."""
+    held_out = [task for task in data if task.split == "held-out"]
+    seen = [
+        f"{task.name} is development evidence: {admission.reason(task)}."
+        for task in held_out
+        if admission.has(task) and admission.reason(task) != OPENED
+    ]
+    doubted = []
+    if tasks := _doubted(admission, data):
+        doubted.append(
+            f"The file has {describe_doubts(admission, tasks)}. Such a task stays sealed."
+        )
+    grown = [
+        f"The first {plural(count, 'period')} of {task.name} had been seen before. Only the later "
+        "ones are sealed, and only they will be scored."
+        for task in held_out
+        if not admission.has(task) and (count := admission.seen_periods(data, task))
+    ]
+    return [*grown, *_first_few(seen), *doubted, *namesake_notices(admission, data)]
+
+
+def namesake_notices(admission: Admission, data: Dataset) -> list[str]:
+    """The notice for new tasks that only have an exposed task's name. A stream's parts all do."""
+    used = {entry.name for entry in admission.ledger.exposed.entries.values()}
+    names = [
+        task.name
+        for task in data
+        if task.name in used and task.is_support is not None and not task.coefficients
+        if task.split == "held-out" and not admission.reason(task)
+    ]
+    if not names:
+        return []
+    return [
+        f"An exposed task had the same name as {shortlist(names)}. The rows are unrelated, so that "
+        "changes nothing."
+    ]
+
+
+def describe_doubts(admission: Admission, tasks: Sequence[Task]) -> str:
+    """Some tasks that are in doubt, with the first one's reason."""
+    names, first = shortlist([task.name for task in tasks]), tasks[0]
+    why = (
+        admission.doubt(first) if len(tasks) == 1 else f"for {first.name}, {admission.doubt(first)}"
+    )
+    return f"{plural(len(tasks), 'task')} in doubt ({names}): {why}"
+
+
+def _doubted(admission: Admission, data: Dataset) -> list[Task]:
+    """A formula that another notebook opened has a note of its own, so it is not among them."""
+    return [task for task in data if not task.coefficients and admission.doubt(task)]
+
+
+def _first_few(notices: Sequence[str]) -> list[str]:
+    if (rest := len(notices) - _MOST_REASONS) <= 0:
+        return list(notices)
+    more = f"The list of tasks gives the reason for {plural(rest, 'more task')}."
+    return [*notices[:_MOST_REASONS], more]
+
+
+def _family(coefficients: tuple[float, float, float] | None) -> str:
+    if coefficients is None:
+        return "measured"
+    return "curved" if coefficients[2] else "linear"
