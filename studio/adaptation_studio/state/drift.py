@@ -105,7 +105,8 @@ class DiagramState(DriftState):
     def choose(self, values: Mapping[str, Any]) -> None:
         """Change the diagram or the engine, with the grid that suits it where this runs."""
         wanted = {"diagram": self.settings.diagram, "engine": self.settings.engine, **values}
-        sizes = {key: getattr(self.base, key) for key in ("durations", "windows", "tasks", "seeds")}
+        keys = ("durations", "windows", "tasks", "seeds", "teachers")
+        sizes = {key: getattr(self.base, key) for key in keys}
         if wanted["engine"] == "exact":
             sizes["rows"] = 0
         elif self.page.host.is_static:

@@ -48,11 +48,15 @@ class DriftModel(NamedTuple):
 
 
 class Sampling(NamedTuple):
-    """How many runs, from which seed, and how many rows a task stores: 0 for fresh rows."""
+    """How many runs, from which seed, and how many rows a task stores: 0 for fresh rows.
+
+    With `is_balanced`, the teachers' steps have their exact covariance over all the runs together.
+    """
 
     seeds: int = 40
     seed: int = 0
     rows: int = 0
+    is_balanced: bool = False
 
 
 def check_stable(model: DriftModel) -> None:

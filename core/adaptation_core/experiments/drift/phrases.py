@@ -14,7 +14,8 @@ def method(settings: DriftSettings) -> str:
     if settings.engine == "exact":
         return "exact expectation"
     rows = f", {plural(settings.rows, 'stored row')} a task" if settings.rows else ""
-    return f"simulated, {settings.seeds:,} seeds{rows}"
+    balanced = " with balanced teachers" if settings.sampling.is_balanced else ""
+    return f"simulated, {settings.seeds:,} seeds{balanced}{rows}"
 
 
 def caveats(table: Table) -> tuple[str, ...]:

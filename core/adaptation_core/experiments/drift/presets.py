@@ -22,7 +22,7 @@ STORED_ROWS: Mapping[str, Any] = {
 }
 """The stored-rows landscape, where the best window moves from long to 1 as the drift grows."""
 
-_SMALL = {"engine": "simulate", "seeds": 8, "tasks": 30}
+_SMALL = {"engine": "simulate", "seeds": 16, "teachers": "balanced", "tasks": 30}
 BROWSER_SIZES: Mapping[str, Mapping[str, Any]] = {
     "duration": {**_SMALL, "durations": [3, 6, 12, 25, 50, 100]},
     "window": {**_SMALL, "durations": [10, 30, 100], "windows": [1, 2, 3, 5, 8, 15, 30]},

@@ -1,6 +1,6 @@
 """The settings of the phase diagrams and of the trajectories, and their default grids."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import param
@@ -29,6 +29,8 @@ def _number(default: float, bounds: Any, label: str, doc: str, slider: Any = Non
 class DriftSettings(Settings):
     """What a diagram and a trajectory share: the model, the engine and the formula's constants."""
 
+    legacy: ClassVar = {"teachers": "independent"}
+
     engine = param.Selector(
         objects=["exact", "simulate"],
         label="Engine",
@@ -55,6 +57,11 @@ class DriftSettings(Settings):
     )
     seed = _whole(
         _SAMPLING.seed, (0, 2**32 - 1), "Random seed", "Fixes the simulation's random numbers."
+    )
+    teachers = param.Selector(
+        objects=["independent", "balanced"],
+        label="Teachers",
+        doc="Whether each seed draws its teachers alone, or the seeds' luck is made to cancel.",
     )
     rows = _whole(
         _SAMPLING.rows,
@@ -89,7 +96,7 @@ class DriftSettings(Settings):
     @property
     def sampling(self) -> Sampling:
         """What the simulation draws."""
-        return Sampling(self.seeds, self.seed, self.rows)
+        return Sampling(self.seeds, self.seed, self.rows, self.teachers == "balanced")
 
     def formula(self, duration: int) -> WindowFormula:
         """The window formula for a drift of 1: both costs scale with the drift, and W* does not.

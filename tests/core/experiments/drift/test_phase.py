@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from adaptation_core import Workspace
 from adaptation_core.base.errors import InputError
 from adaptation_core.base.steps import finish
 from adaptation_core.charts.chart import Cells, Line
@@ -192,6 +193,20 @@ def test_too_much_is_refused_before_any_step(experiment, settings, estimate):
     steps = experiment.compute(experiment.request(experiment.settings(**settings)))
     with pytest.raises(InputError, match=f"too large.*needs about .*{estimate}.*the limit is"):
         next(steps)
+
+
+@pytest.mark.parametrize("diagram", BROWSER_SIZES)
+def test_the_sites_own_simulation_is_near_the_exact_value_whatever_the_seed(diagram):
+    # A cell does not depend on the rest of the grid, so the shortest durations stand for it.
+    size = {**BROWSER_SIZES[diagram], "diagram": diagram}
+    size["durations"] = [duration for duration in size["durations"] if duration <= 12]
+    exact = Workspace().phase({**size, "engine": "exact"}).table
+    for seed in range(12):
+        cells = Workspace().phase({**size, "seed": seed}, backend="numpy").table
+        for name in ("ale", "transfer_efficiency"):
+            np.testing.assert_allclose(cells[f"exact_{name}"], exact[name], rtol=1e-9, atol=1e-12)
+            assert (np.abs(cells[name] - exact[name]) <= 3 * cells[f"{name}_se"]).all()
+        np.testing.assert_allclose(cells["ale"], exact["ale"], rtol=0.1)
 
 
 def test_the_browser_has_a_lower_limit_that_its_own_sizes_fit(monkeypatch):

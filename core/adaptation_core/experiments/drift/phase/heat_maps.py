@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from adaptation_core.base import Floats, Table, plural
+from adaptation_core.base import Floats, Table, format_number, plural
 from adaptation_core.charts.chart import Axis, Cells, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.experiments.drift.phase import colours
@@ -169,6 +169,12 @@ def _tips(settings: PhaseSettings, cells: Table) -> list[str]:
     spreads = [""] * len(cells)
     if settings.engine == "simulate":
         spreads = [f" ± {error:.2g}" for error in cells["transfer_efficiency_se"].tolist()]
+    if settings.engine == "simulate" and not settings.rows:
+        exact = cells["exact_transfer_efficiency"].tolist()
+        spreads = [
+            f"{spread}; the exact gain is {format_number(value)}"
+            for spread, value in zip(spreads, exact, strict=True)
+        ]
     columns = (verdicts, np.abs(values), cells["ale"], cells["baseline_ale"])
     return [
         f"{place}{verdict} {size:.3g}{spread} (ALE {ale:.3g} against {baseline:.3g})"
@@ -194,7 +200,13 @@ def _summary(settings: PhaseSettings, cells: Table, roots: Table) -> str:
     ]
     if settings.engine == "simulate":
         unsure = (np.abs(values) < 2 * cells["transfer_efficiency_se"]).sum()
-        sentences.append(f"Cells within two standard errors of a tie: {unsure:,}.")
+        if settings.sampling.is_balanced:
+            sentences.append("The standard errors ignore the balancing, so they are upper bounds.")
+        else:
+            sentences.append(f"Cells within two standard errors of a tie: {unsure:,}.")
+    if settings.engine == "simulate" and not settings.rows:
+        wins = (cells["exact_transfer_efficiency"] > 0).sum()
+        sentences.append(f"By the exact values it wins in {wins:,}.")
     return " ".join(sentences)
 
 

@@ -39,7 +39,10 @@ def _cells(settings: PhaseSettings, sweep: Sweep, baseline: str) -> Table:
     ale, ale_se = mean_and_standard_error(agent, drifts)
     baseline_ale, baseline_ale_se = mean_and_standard_error(reference, drifts)
     efficiency, efficiency_se = mean_and_standard_error(reference - agent, drifts)
-    instability = np.array(np.nan)
+    instability = exact_ale = exact_efficiency = np.array(np.nan)
+    if sweep.expected is not None:
+        own, other = sweep.expected[:, places], sweep.expected[:, [_PLACE[baseline]]]
+        exact_ale, exact_efficiency = (part @ drift_powers(drifts) for part in (own, other - own))
     if sweep.stationary is not None:
         excess = sweep.stationary[places] - sweep.stationary[_PLACE[baseline]]
         instability = excess @ drift_powers(drifts)
@@ -57,6 +60,8 @@ def _cells(settings: PhaseSettings, sweep: Sweep, baseline: str) -> Table:
         transfer_efficiency_se=efficiency_se,
         instability=instability,
         transient_saving=efficiency + instability,
+        exact_ale=exact_ale,
+        exact_transfer_efficiency=exact_efficiency,
     )
 
 

@@ -41,6 +41,9 @@ def charts(request: Request[TrajectorySettings], tables: Mapping[str, Table]) ->
         means += " A window of 1 is continuing ITL, so those two lines coincide."
     if settings.engine == "simulate":
         means += " Bands are two standard errors wide on each side."
+    if settings.engine == "simulate" and not settings.rows:
+        exact = Table({**tables["agents"].columns, "ale": tables["agents"]["exact_ale"]})
+        means += f" The exact values: {ranking(exact)}."
     close_up = (
         "The teacher moves as each task begins, so the error jumps. What an agent then learns away "
         "is its transient error, and the level where it would settle is its stationary error."

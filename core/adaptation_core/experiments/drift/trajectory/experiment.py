@@ -36,9 +36,12 @@ def compute(request: Request[TrajectorySettings]) -> Steps[Run]:
     windows = np.array([1, 1, settings.used_window(), settings.tasks], dtype=np.int64)
     updates = (tasks[:, None] * duration + offsets).ravel()
     if settings.engine == "exact":
-        errors = yield from _expected(settings, windows[1:], offsets)
+        errors = expected = yield from _expected(settings, windows[1:], offsets)
     else:
         errors = yield from _simulated(request, windows[1:], updates)
+        if not settings.rows:
+            expected = yield from _expected(settings, windows[1:], offsets)
+    exact_ale = np.nan if settings.rows else expected.lifelong[0]
 
     def table(values: Floats, name: str, **places: Integers) -> Table:
         count = values[0].size // len(AGENTS)
@@ -58,7 +61,7 @@ def compute(request: Request[TrajectorySettings]) -> Steps[Run]:
     tables = {
         "task_means": table(errors.tasks, "error", task=tasks + 1),
         "updates": table(errors.raw, "error", task=updates // duration + 1, update=updates),
-        "agents": table(errors.lifelong, "ale"),
+        "agents": Table({**table(errors.lifelong, "ale").columns, "exact_ale": exact_ale}),
     }
     claim = (
         f"On a synthetic drifting teacher with N = {duration:,} and σ² = {settings.drift:g} "
