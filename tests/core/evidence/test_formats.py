@@ -1,4 +1,4 @@
-"""Files that version 1 wrote must open whole for good. Never write these fixtures again."""
+"""Files of every released format must open whole for good. Never write these fixtures again."""
 
 import json
 
@@ -6,7 +6,16 @@ import pytest
 
 from adaptation_core import Workspace
 from adaptation_core.evidence.bundles.archive import unpack
-from core.support import FIXTURES, KINDS, ledger_events, sets, statuses, studio
+from core.support import (
+    FIXTURES,
+    KINDS,
+    ledger_events,
+    sensors,
+    sets,
+    statuses,
+    studio,
+    write_tasks,
+)
 
 FIRST = FIXTURES / "formats" / "1"
 
@@ -77,3 +86,39 @@ def test_a_ledger_keeps_all_that_it_knew(workspace, route):
     assert report.rows[0]["verdict"] == "confirmatory"
     assert float(report.rows[0]["mean_difference"]) == pytest.approx(-0.394250370659407, rel=1e-10)
     assert "abandoned before running" in report.err
+
+
+SECOND = FIXTURES / "formats" / "2"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_bundle_of_format_2_replays(kind):
+    assert studio("replay", SECOND / f"{kind}.zip").out.startswith("The bundle replays")
+
+
+@pytest.mark.parametrize("route", ["in place", "imported"])
+def test_a_ledger_that_went_on_in_format_2_keeps_all_that_it_knew(workspace, tmp_path, route):
+    content = (SECOND / "ledger.jsonl").read_bytes()
+    assert content.startswith((FIRST / "ledger.jsonl").read_bytes())
+    if route == "imported":
+        studio("ledger", "import", SECOND / "ledger.jsonl")
+    else:
+        workspace.mkdir()
+        (workspace / "ledger.jsonl").write_bytes(content)
+    studio("ledger", "verify")
+    assert all(row["detail"] for row in studio("ledger", "show", "--out", "-").rows)
+    report = studio("study", "report", "--data", SECOND / "synthetic-tasks.csv")
+    assert "This confirmatory result" in report.err
+    assert "“an example”" in report.err
+    rows = studio("stream", SECOND / "synthetic-record.csv", *sets(windows=2), "--out", "-").rows
+    assert (rows[-1]["role"], rows[-1]["periods"]) == ("headline", "5")
+
+    # Only the stored rank patterns can know these.
+    tasks = {
+        f"new {name}": [(x / 7, y**3) for x, y in rows[1:]]
+        for name, rows in sensors(24, 12, seed=2).items()
+    }
+    listed = studio(
+        "tasks", "--data", write_tasks(tmp_path / "cubed.csv", tasks), "--out", "-"
+    ).rows
+    assert {row["reason"][:8] for row in listed if row["split"] == "held-out"} == {"in doubt"}

@@ -1,0 +1,52 @@
+"""Write the files of the present format, which every later release must open.
+
+Run it once when the format rises: python tests/make_fixtures.py. All the data is synthetic.
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from adaptation_core.evidence.bundles.formats import current_format
+from core.support import (
+    FIXTURES,
+    KINDS,
+    make_bundle,
+    record,
+    sensors,
+    sets,
+    studio,
+    write_stream,
+    write_tasks,
+)
+
+PLAN = sets(held_out=",".join(f"s{number}" for number in range(1, 21)), inner_rate=0.1, repeats=1)
+
+
+def write_ledger(folder, scratch):
+    """A ledger that begins in format 1 and goes on, with each event that came later."""
+    here, there = (["--workspace", scratch / name] for name in ("here", "there"))
+    (scratch / "here").mkdir()
+    shutil.copy(FIXTURES / "formats" / "1" / "ledger.jsonl", scratch / "here")
+    tasks = sensors(24, 12, seed=2)
+    converted = {name: [(1000 * x, y) for x, y in rows] for name, rows in tasks.items()}
+    first = write_tasks(scratch / "first.csv", tasks)
+    second = write_tasks(folder / "synthetic-tasks.csv", converted)
+    studio("curves", "--data", first, *PLAN[:2], "--open-all", *here)
+    studio("study", "declare", "--data", second, *PLAN, "--coincidence", "an example", *here)
+    studio("study", "run", "--data", second, *here)
+    for days, seed, place in ((20, 2, here), (25, 2, here), (20, 3, there), (20, 3, here)):
+        kept = folder if days == 25 else scratch
+        path = write_stream(kept / "synthetic-record.csv", record(days, seed))
+        studio("stream", path, "--open-all", *sets(windows=2 if place is here else 3), *place)
+    studio("ledger", "import", scratch / "there" / "ledger.jsonl", *here)
+    studio("ledger", "export", folder / "ledger.jsonl", *here)
+
+
+if __name__ == "__main__":
+    folder = FIXTURES / "formats" / str(current_format())
+    folder.mkdir()  # A format's files are never written again.
+    with tempfile.TemporaryDirectory() as scratch:
+        for kind in KINDS:
+            shutil.copy(make_bundle(Path(scratch), kind), folder)
+        write_ledger(folder, Path(scratch))
