@@ -4,12 +4,14 @@ It changes the package for the whole process, so test_later_release.py runs it i
 """
 
 import sys
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import param
 import pytest
 
-from adaptation_core.base import Table
+from adaptation_core.base import Table, identifiers
 from adaptation_core.datasets.family import Family
 from adaptation_core.evidence.bundles import data, formats
 from adaptation_core.experiments.curves import experiment as curves
@@ -45,4 +47,8 @@ if __name__ == "__main__":
         formats.Addition(since, "sizes"),
         formats.Addition(since, "data/tasks", "inputs"),
     ]
-    sys.exit(pytest.main(sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as folder:  # A later release has a source of its own.
+        identifiers.STAMP = Path(folder, "source-id.txt")
+        identifiers.STAMP.write_text("src-later")
+        identifiers.source_id.cache_clear()
+        sys.exit(pytest.main(sys.argv[1:]))
