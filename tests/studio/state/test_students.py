@@ -262,3 +262,18 @@ TestSharedComputers = SharedComputers.TestCase
 TestSharedComputers.settings = settings(
     max_examples=15, stateful_step_count=30, phases=[Phase.generate]
 )
+
+
+def test_notebooks_of_format_2_open_whole_and_stay_with_their_students():
+    rows = json.loads((FIXTURES / "formats" / "notebooks-2.json").read_text())
+    stored = list(rows)
+    expected = {
+        "alice": (0.7, ["alice, first", "", "", ""]),
+        "ben": (0.5, ["", "", "ben, third", ""]),
+    }
+    for who, (rate, answers) in expected.items():
+        tab = PageTab(rows, read_course(EXAMPLE.encode())).sign_in(who)
+        assert (tab.page.lesson.settings.inner_rate, tab.answers()) == (rate, answers)
+        (home,) = (name for name, kind, text in stored if (kind, text) == ("home", who))
+        lines = [text for name, kind, text in stored if (name, kind) == (home, "line")]
+        assert tab.commit().lines[: len(lines)] == lines
