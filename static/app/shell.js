@@ -32,7 +32,7 @@ async function start(packs) {
   const worker = new Worker(moduleAddress("worker.js"), { type: "module", name: "python" });
   const send = (kind, text) => worker.postMessage({ kind, text });
   const arrivals = packs.map((pack) => [pack, unpacker.get(pack)]);
-  let link, persistence, isAbandoned, visited;
+  let link, isAbandoned, visited;
 
   function stumble(message) {
     if (link || packs === FROM_FILES) return crashed({ message });
@@ -70,7 +70,6 @@ async function start(packs) {
     idle: async () => (await link).idle(),
     visited: () => link.then(() => setTimeout(visited)), // Its patch is applied first.
     notebook: (name) => attempt(() => sessionStorage.setItem(NOTEBOOK_KEY, name)),
-    written: () => (persistence ??= navigator.storage?.persist?.().catch(() => false)),
     async complete(problem) {
       keepForOffline([problem, await keep("scripts.bin", scripts), ...(await unpacker.finish())]);
     },

@@ -27,7 +27,7 @@ export const forgetful = {
  * A transaction reads the rows that this tab has not seen, asks Python what to add, and says
  * "stored" only once that is on disk. Only here, at the start, can it settle for forgetting.
  */
-export async function openStorage({ written, changedElsewhere }) {
+export async function openStorage({ changedElsewhere }) {
   const database = await openDatabase().catch(() => null);
   if (!database) return forgetful;
   database.onversionchange = () => database.close();
@@ -62,10 +62,7 @@ export async function openStorage({ written, changedElsewhere }) {
   function transact(call) {
     new Promise((resolve, reject) => extend(call, resolve, reject)).then(
       (count) => {
-        if (count) {
-          tabs.postMessage(null);
-          written();
-        }
+        if (count) tabs.postMessage(null);
         call("stored");
       },
       (error) => call("stored", describe(error)),

@@ -29,10 +29,7 @@ function supplyInterpreter(interpreter) {
 }
 
 async function start({ packs, opening, relay }) {
-  const storage = openStorage({
-    written: () => post("written"),
-    changedElsewhere: () => call?.("refresh"),
-  });
+  const storage = openStorage({ changedElsewhere: () => call?.("refresh") });
   const deliver = {};
   const expect = (name) => [name, new Promise((resolve) => (deliver[name] = resolve))];
   const awaited = Object.fromEntries(packs.map(expect));
