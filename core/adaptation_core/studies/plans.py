@@ -47,7 +47,7 @@ class StudyPlan(LearningSettings):
         bounds=(0, 1e12),
         inclusive_bounds=(False, True),
         label="Error of a diverged run",
-        doc="The error that a run counts as when its own is not finite.",
+        doc="The least error that a run counts as when its own is not finite.",
     )
 
     def __init__(self, /, **values: Any) -> None:
