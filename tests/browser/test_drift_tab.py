@@ -55,6 +55,23 @@ def test_presets_reach_the_window_views_and_the_stored_rows(studio):
     studio.sees("Cells within two standard errors")
 
 
+def test_a_plot_that_loses_its_bands_is_still_drawn(studio):
+    small = "drift.diagram=window&drift.seeds=4&drift.tasks=5&drift.durations=3&cell.duration=3"
+    studio.visit(f"tab=drift&drift.engine=simulate&{small}").sees("Bands are two standard errors")
+    # A change of layout that arrives with the new data paints at once. This does so every time.
+    studio.plot(
+        "Mean of each task",
+        """void plot.renderers[1].data_source.properties.data.change.connect(() => {
+          try { Bokeh.index.find_one(plot).paint(); window.painted = "whole" }
+          catch (error) { window.painted = error.message }
+        })""",
+    )
+    studio.click("The formula and the best window")
+    assert studio.page.wait_for_function("window.painted").json_value() == "whole"
+    bands = "plot.renderers[1].data_source.data.x.map((band) => band.length)"
+    assert not any(studio.plot("Mean of each task: N = 10", bands))
+
+
 def test_on_a_phone_the_chosen_regime_is_in_sight(serve, new_tab):
     studio = new_tab(serve(), 390).visit("tab=drift&preset=stored-rows")
     chosen = studio.page.get_by_role("group", name="Regimes").get_by_role("button", pressed=True)

@@ -46,6 +46,7 @@ class Figure:
         }
         self._axes = [_axis(), _axis()]
         self._shown: dict[Any, Any] = {}
+        self._most_bands = 0
         self.plot = models.Plot(
             x_range=models.Range1d(0, 1),
             y_range=models.Range1d(0, 1),
@@ -134,6 +135,10 @@ class Figure:
         for band in bands:
             (x, low), (_, high) = xy(band.x, band.low), xy(band.x, band.high)
             add("bands", [x + x[::-1]], [low + high[::-1]], [self._colour(band.style)])
+        # Bokeh may paint new patches by the old ones' index, and throws if there are now fewer.
+        self._most_bands = max(self._most_bands, len(bands))
+        for _ in range(self._most_bands - len(bands)):
+            add("bands", [[]], [[]], [self._ink])
         for line in lines:
             looks = self._colour(line.style), list(DASHES[line.style.dash]), line.width, line.alpha
             layer = "faint" if line.alpha < 1 else "lines"
