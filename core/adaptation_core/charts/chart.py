@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -23,7 +23,8 @@ class Axis(NamedTuple):
 class Line(NamedTuple):
     """A line through points; NaN leaves a gap. A label puts it in the legend.
 
-    Where the style has a marker, each point gets one, and `tips` are their hover texts.
+    Where the style has a marker, each point gets one, and `tips` are their hover texts. In SVG, one
+    that `is_arrow` has a head at its last point.
     """
 
     x: ArrayLike
@@ -33,6 +34,7 @@ class Line(NamedTuple):
     width: float = 2.0
     alpha: float = 1.0
     tips: Sequence[str] = ()
+    is_arrow: bool = False
 
     def markers(self) -> "Points":
         """The markers at its points."""
@@ -40,7 +42,7 @@ class Line(NamedTuple):
 
 
 class Points(NamedTuple):
-    """Markers with no line."""
+    """Markers with no line. In SVG, `captions` are written above them."""
 
     x: ArrayLike
     y: ArrayLike
@@ -49,6 +51,7 @@ class Points(NamedTuple):
     size: float = 9.0
     alpha: float = 1.0
     tips: Sequence[str] = ()
+    captions: Sequence[str] = ()
 
 
 class Band(NamedTuple):
@@ -80,6 +83,27 @@ class ColourScale(NamedTuple):
     ticks: Sequence[str]
 
 
+class Handle(NamedTuple):
+    """A point of a chart with linear axes that the user can drag, or move with the arrow keys.
+
+    Attributes:
+        key: Names it in each move.
+        label: Its name for a screen reader.
+        moves: The directions in which it moves.
+        step: How far an arrow key moves it. A pointer moves it in fifths of that.
+        caption: Words that stand beside it.
+    """
+
+    key: str
+    label: str
+    x: float
+    y: float
+    style: Style
+    moves: Literal["x", "y", "xy"] = "xy"
+    step: float = 0.05
+    caption: str = ""
+
+
 Mark = Line | Points | Band | Cells
 
 
@@ -89,7 +113,7 @@ class Chart:
 
     Cells are drawn first, then bands, lines and points. `clipped` counts the values drawn at the
     edge of the scale, out of all values. `evidence` is the status of its tasks, where it shows
-    only some of a result's.
+    only some of a result's. Only `views/components/sketches.py` draws its `handles`.
     """
 
     title: str
@@ -101,6 +125,7 @@ class Chart:
     clipped: tuple[int, int] | None = None
     scale: ColourScale | None = None
     evidence: str = ""
+    handles: Sequence[Handle] = ()
 
     def layers(self) -> tuple[list[Cells], list[Band], list[Line], list[Points]]:
         """The marks in the order that they are drawn. A line's markers are among the points."""

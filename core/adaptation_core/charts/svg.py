@@ -1,5 +1,6 @@
 """A chart as a self-contained SVG image, for reports, saved images and the site's first paint."""
 
+import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -123,15 +124,20 @@ def _areas_and_lines(chart: Chart, across: int) -> Iterator[str]:
         fill = symbols.paint(band.style)
         yield f'<path d="{_trace(low + high[::-1])}" fill="{fill}" opacity="0.14"/>'
     for line in lines:
-        trace = _trace(_place(chart, across, line.x, line.y))
-        yield f'<path d="{trace}" {symbols.stroke(line.style, line.width, line.alpha)}/>'
+        places = _place(chart, across, line.x, line.y)
+        yield f'<path d="{_trace(places)}" {symbols.stroke(line.style, line.width, line.alpha)}/>'
+        if line.is_arrow and math.dist(*places[-2:]) > 1:
+            (x, y), (tip_x, tip_y) = places[-2:]
+            yield symbols.arrowhead(line, tip_x, tip_y, math.atan2(tip_y - y, tip_x - x))
 
 
 def _points(chart: Chart, across: int) -> Iterator[str]:
     for points in chart.layers()[-1]:
-        for x, y in _place(chart, across, points.x, points.y):
+        for index, (x, y) in enumerate(_place(chart, across, points.x, points.y)):
             if -1 <= x <= across + 1 and -1 <= y <= _PLOT_HEIGHT + 1:
                 yield symbols.marker(points.style, x, y, points.size, points.alpha)
+                if points.captions:
+                    yield symbols.caption(_NOT_XML.sub("\ufffd", points.captions[index]), x, y)
 
 
 def _colour_scale(scale: ColourScale, y: int, across: int) -> Iterator[str]:

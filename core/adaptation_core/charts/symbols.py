@@ -1,5 +1,8 @@
 """Markers and legend keys as SVG."""
 
+import math
+from html import escape
+
 from adaptation_core.charts.chart import Band, Cells, Line, Mark
 from adaptation_core.charts.styles import INK, Style
 
@@ -46,6 +49,22 @@ def marker(style: Style, x: float, y: float, size: float, alpha: float = 1.0) ->
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{r:g}" {look}/>'
 
 
+def arrowhead(line: Line, x: float, y: float, angle: float) -> str:
+    """The head of an arrow that ends at (x, y). `angle` is in radians, clockwise from the right."""
+    size = 4 + 1.6 * line.width
+    return (
+        f'<path d="M{line.width:g} 0l{-size:g} {size / 2.2:.1f}v{-size / 1.1:.1f}z" '
+        f'transform="translate({x:.1f} {y:.1f}) rotate({math.degrees(angle):.0f})" '
+        f'fill="{paint(line.style)}" opacity="{line.alpha:g}"/>'
+    )
+
+
+def caption(text: str, x: float, y: float) -> str:
+    """Words above the marker at (x, y)."""
+    place = f'x="{x:.1f}" y="{y - 11:.1f}" text-anchor="middle"'
+    return f'<text class="caption" {place}>{escape(text)}</text>'
+
+
 def key(mark: Mark) -> str:
     """A mark's key in a legend, drawn in a box of 26 by 14."""
     if isinstance(mark, Cells):
@@ -55,4 +74,6 @@ def key(mark: Mark) -> str:
     if not isinstance(mark, Line):
         return marker(mark.style, 13, 7, 8)
     line = f'<path d="M0 7H26" {stroke(mark.style, min(mark.width, 6), mark.alpha)}/>'
+    if mark.is_arrow:
+        return line.replace("H26", "H22") + arrowhead(mark, 26 - mark.width, 7, 0)
     return line + (marker(mark.style, 13, 7, 7) if mark.style.marker else "")

@@ -71,22 +71,8 @@ class _Card:
         self._describe()
 
     def _describe(self) -> None:
-        chart, is_open, tool = self._chart, self._has_table, partial(markup.button, kind="quiet")
-        tools = [tool("Table", "table", expanded=is_open, label=f"Table of {chart.title}")]
-        for form in ("PNG", "SVG"):
-            tools.append(tool(form, "save", form.lower(), label=f"Save {chart.title} as {form}"))
-        negligible = self._result.request.data.negligible
-        self._words.text = (
-            (_scale(chart.scale) if chart.scale else "")
-            + _legend(chart)
-            + markup.paragraphs(chart.summary, "summary")
-            + markup.row(*tools, markup.element("span", "count", clipped_note(chart)))
-            + (
-                table_html(chart.table, f"Numbers of {chart.title}", 1100, negligible=negligible)
-                if is_open
-                else ""
-            )
-        )
+        chart, negligible = self._chart, self._result.request.data.negligible
+        self._words.text = chart_words(chart) + chart_tools(chart, self._has_table, negligible)
 
     def _toggle_table(self, _: str) -> None:
         self._has_table = not self._has_table
@@ -98,7 +84,26 @@ class _Card:
         export_image(self._page, self._result, self._chart, form)
 
 
-def _legend(chart: Chart) -> str:
+def chart_words(chart: Chart) -> str:
+    """What stands under a plot: its colour scale, its legend and its plain words."""
+    scale = _scale(chart.scale) if chart.scale else ""
+    return scale + legend_list(chart) + markup.paragraphs(chart.summary, "summary")
+
+
+def chart_tools(chart: Chart, has_table: bool, negligible: float) -> str:
+    """The buttons `table` and `save`, the clipped count, and with `has_table` the numbers."""
+    tool = partial(markup.button, kind="quiet")
+    tools = [tool("Table", "table", expanded=has_table, label=f"Table of {chart.title}")]
+    for form in ("PNG", "SVG"):
+        tools.append(tool(form, "save", form.lower(), label=f"Save {chart.title} as {form}"))
+    text = markup.row(*tools, markup.element("span", "count", clipped_note(chart)))
+    if has_table:
+        text += table_html(chart.table, f"Numbers of {chart.title}", 1100, negligible=negligible)
+    return text
+
+
+def legend_list(chart: Chart) -> str:
+    """A chart's legend."""
     keys = "".join(
         f'<li><svg {_DOT_BOX if isinstance(mark, Points) else _LINE_BOX} aria-hidden="true">'
         f"{symbols.key(mark)}</svg>{escape(mark.label)}</li>"
