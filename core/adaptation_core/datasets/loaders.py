@@ -42,7 +42,8 @@ class Source(NamedTuple):
 class StoredTask(NamedTuple):
     """A task as a bundle stores it: a formula's coefficients, or else measured rows.
 
-    `places` has each row's role ("support" or "query"), or the name of its period.
+    `places` has each row's role ("support" or "query"), its number in nested supports (such as
+    "reading 2"), or the name of its period.
     """
 
     name: str
@@ -52,6 +53,7 @@ class StoredTask(NamedTuple):
     x: Floats
     y: Floats
     places: NDArray[Any]
+    times: Floats | None
 
 
 class Loader(NamedTuple, Generic[S]):
@@ -75,7 +77,13 @@ def _restore_formula(task: StoredTask, settings: InputSettings) -> Task:
 def _restore_measured(task: StoredTask, settings: SplitSettings) -> Task:
     is_support = task.places == "support"
     return measured_task(
-        task.name, task.split, task.x, task.y, is_support=is_support, group=task.group
+        task.name,
+        task.split,
+        task.x,
+        task.y,
+        is_support=is_support,
+        group=task.group,
+        times=task.times,
     )
 
 

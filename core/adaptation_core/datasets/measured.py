@@ -31,7 +31,7 @@ from adaptation_core.datasets.readers.measurements import (
     read_measurements,
 )
 from adaptation_core.datasets.readers.sheet import Sheet
-from adaptation_core.datasets.tasks import Dataset, Task
+from adaptation_core.datasets.tasks import Dataset, Task, row_keys
 
 _LARGEST_SEED = 2**31 - 1
 _WORDS: dict[Purpose, dict[str, bool]] = {
@@ -136,9 +136,8 @@ def tasks_from_sheet(
         for name in usable
     )
     left_out = [f"Left out {plural(len(small), 'task')} with {too_few}"] if small else []
-    notices = (*measured.notices, *_look_alikes(placed), *left_out, split_notice, support_notice)
-    labels = measured.header("x"), measured.header("y")
-    return Dataset(tasks, *labels, notices, sheet.checksum, tuple(short))
+    notices = (*_look_alikes(placed), *left_out, split_notice, support_notice)
+    return measured.dataset(tasks, notices, short)
 
 
 def _look_alikes(names: Iterable[str]) -> list[str]:
@@ -162,7 +161,7 @@ def _place_rows(measured: Measurements, settings: SplitSettings) -> tuple[dict[s
     for name, rows in zip(names, np.split(np.argsort(codes, kind="stable"), ends), strict=False):
         if not len(rows):
             continue
-        rows = rows[np.lexsort((measured.y[rows], measured.x[rows]))]
+        rows = rows[np.lexsort(row_keys(measured.x[rows], measured.y[rows]))]
         is_support = np.zeros(len(rows), dtype=bool)
         if roles is not None:
             is_support = roles[rows]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from adaptation_core.base import Flags, Floats, Integers, digest
 from adaptation_core.base.wording import NEGLIGIBLE
+from adaptation_core.datasets.clock import Clock
 
 Split = Literal["train", "held-out"]
 Evidence = Literal["training", "sealed", "development", "unknown"]
@@ -27,9 +28,12 @@ class Task:
     `fingerprint` is what the ledger knows it by. `arrangement` also covers how the rows were
     placed, which changes results and not identity.
 
+    `x` is (rows,) for one input, and (rows, inputs) for several. Where supports are nested,
+    `reading` numbers the support rows from 1, and is 0 on the query.
+
     `order` lists a file's rows by time, or else as the file has them, and `times` has each row's
-    time. They only help to recognise the task. `seen_periods` is how many of a held-out stream's
-    first periods were known before it opened, and so are not scored.
+    time. They change no result. `seen_periods` is how many of a held-out stream's first periods
+    were known before it opened, and so are not scored.
     """
 
     name: str
@@ -46,6 +50,12 @@ class Task:
     order: Integers | None = field(default=None, repr=False)
     times: Floats | None = field(default=None, repr=False)
     seen_periods: int = 0
+    reading: Integers | None = field(default=None, repr=False)
+
+    @property
+    def inputs(self) -> Floats:
+        """`x` as (rows, inputs)."""
+        return as_columns(self.x)
 
     @property
     def is_visible(self) -> bool:
@@ -63,6 +73,8 @@ class Task:
 class Dataset:
     """The tasks of one experiment, with what a reader needs to know about their origin.
 
+    `x_label` names the first input, `other_inputs` the rest, and `clock` reads the tasks' times.
+
     `origin` is a hash of their file's text, and `left_out` has that file's other tasks. Both only
     help to recognise the tasks, and no experiment is given the second.
     """
@@ -73,9 +85,16 @@ class Dataset:
     notices: tuple[str, ...] = ()
     origin: str = ""
     left_out: tuple[Task, ...] = ()
+    other_inputs: tuple[str, ...] = ()
+    clock: Clock = field(default_factory=Clock)
 
     def __iter__(self) -> Iterator[Task]:
         return iter(self.tasks)
+
+    @property
+    def x_labels(self) -> tuple[str, ...]:
+        """The name of every input."""
+        return self.x_label, *self.other_inputs
 
     @property
     def negligible(self) -> float:
@@ -88,6 +107,16 @@ class Dataset:
         """A hash of the tasks' fingerprints and places, whatever their names and order."""
         places = sorted((task.fingerprint, task.arrangement, task.split) for task in self)
         return digest("\n".join(" ".join(place) for place in places))
+
+
+def as_columns(x: Floats) -> Floats:
+    """Inputs of either shape as (rows, inputs)."""
+    return x[:, None] if x.ndim == 1 else x
+
+
+def row_keys(x: Floats, y: Floats) -> list[Floats]:
+    """The keys with which `np.lexsort` orders rows by each input in turn, and then by y."""
+    return [y, *as_columns(x).T[::-1]]
 
 
 def formula_task(
@@ -117,6 +146,7 @@ def measured_task(
     *,
     is_support: Flags | None = None,
     period: NDArray[Any] | None = None,
+    reading: Integers | None = None,
     group: str = "",
     positions: Integers | None = None,
     times: Floats | None = None,
@@ -124,23 +154,28 @@ def measured_task(
     """A task of measured rows. Its fingerprint depends on the (x, y) pairs alone, in any order.
 
     Args:
-        x, y: The rows, each as (rows,).
+        x, y: The rows, as (rows,) or (rows, inputs), and as (rows,).
         is_support: Which rows are support, for a task that is adapted to.
         period: Or else each row's period name, with the rows in period order.
+        reading: Or else each row's number in nested supports, with 0 for the query.
         positions, times: Each row's place in its file, and its time, where they are known.
     """
     if period is not None:
         place = np.cumsum(np.concatenate([[False], period[1:] != period[:-1]]))
+    elif reading is not None:
+        place, is_support = reading, reading > 0
     else:
         place = np.asarray(is_support)
-    order = np.lexsort((place, y, x))
+    order = np.lexsort((place, *row_keys(x, y)))
     rows = x[order], y[order]
     fingerprint = "task-" + digest("rows", *rows)[:24]
     arrangement = "rows-" + digest(*rows, place[order])[:16]
     keys = [key for key in (positions, times) if key is not None]
     sequence: dict[str, Any] = {"order": np.lexsort(keys) if keys else None, "times": times}
     rest = x, y, is_support, period
-    return Task(name, split, fingerprint, arrangement, *rest, group=group, **sequence)
+    return Task(
+        name, split, fingerprint, arrangement, *rest, group=group, reading=reading, **sequence
+    )
 
 
 class TaskRows(NamedTuple):

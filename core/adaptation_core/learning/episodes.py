@@ -28,10 +28,7 @@ def make_episodes(model: Model[B], scale: Scale, rows: TaskRows) -> Episodes[B]:
     starts = (np.cumsum(counts) - counts).astype(np.intp)
     shots = np.add.reduceat(is_support.astype(np.int64), starts)
     with np.errstate(all="ignore"):
-        x, y = (
-            (rows.x - scale.centre_x) / scale.spread_x,
-            (rows.y - scale.centre_y) / scale.spread_y,
-        )
+        x, y = scale.of_x(rows.x), scale.of_y(rows.y)
         support = model.batch(x[is_support], y[is_support], shots)
         return Episodes(support, model.batch(x[~is_support], y[~is_support], counts - shots))
 

@@ -1,12 +1,14 @@
 """The settings that every experiment with meta-learned starts shares."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import param
 
 from adaptation_core.base import InputError, ListSetting, Settings
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.models.features import Features
+from adaptation_core.learning.models.in_features import FeatureModel
 from adaptation_core.learning.models.line import LINE
 from adaptation_core.learning.models.model import LinearModel
 from adaptation_core.learning.scale import Scale, standard_scale
@@ -14,8 +16,19 @@ from adaptation_core.learning.scale import Scale, standard_scale
 MOST_META_UPDATES = 100_000
 
 
-class LearningSettings(Settings):
-    """How starts are learned, and how they then adapt."""
+class DegreeSettings(Settings):
+    """How far a model may bend."""
+
+    degree = param.Integer(
+        1,
+        bounds=(1, 5),
+        label="Degree",
+        doc="The highest power of the first input in the model: 1 is a line, and 2 adds x².",
+    )
+
+
+class ScheduleSettings(Settings):
+    """The rates and the numbers of updates with which a start is learned."""
 
     inner_rate = param.Number(
         0.4,
@@ -47,6 +60,22 @@ class LearningSettings(Settings):
         label="Updates inside meta-training",
         doc="How many support updates the meta-gradient differentiates through.",
     )
+
+    def check(self) -> None:
+        super().check()
+        if self.outer_updates * self.meta_inner_updates > MOST_META_UPDATES:
+            raise InputError(
+                "outer_updates × meta_inner_updates is too large: "
+                f"{self.outer_updates * self.meta_inner_updates:,} support updates, "
+                f"and the limit is {MOST_META_UPDATES:,}."
+            )
+
+
+class LearningSettings(DegreeSettings, ScheduleSettings):
+    """How starts are learned, and how they then adapt."""
+
+    legacy: ClassVar = {"degree": 1}
+
     budgets: Any = ListSetting(
         [0, 1, 2, 5, 10],
         each=param.Integer(bounds=(0, 10_000)),
@@ -67,9 +96,10 @@ class LearningSettings(Settings):
         """Whether learning happens in standard units. Only `ScaleSettings` offer that."""
         return self.values().get("scale") == "standard"
 
-    def build_model(self) -> LinearModel:
-        """The model that is adapted."""
-        return LINE
+    def build_model(self, data: Dataset) -> LinearModel:
+        """The model that is adapted to the data's tasks."""
+        features = Features(len(data.x_labels), self.degree)
+        return LINE if features == Features() else FeatureModel(features)
 
     def scale_of(self, data: Dataset) -> Scale:
         """The units in which the data's tasks are learned."""
@@ -79,15 +109,6 @@ class LearningSettings(Settings):
     def parse(cls, key: str, value: Any) -> Any:
         parsed = super().parse(key, value)
         return super().parse(key, list({0, *parsed})) if key == "budgets" else parsed
-
-    def check(self) -> None:
-        super().check()
-        if self.outer_updates * self.meta_inner_updates > MOST_META_UPDATES:
-            raise InputError(
-                "outer_updates × meta_inner_updates is too large: "
-                f"{self.outer_updates * self.meta_inner_updates:,} support updates, "
-                f"and the limit is {MOST_META_UPDATES:,}."
-            )
 
 
 class ScaleSettings(Settings):

@@ -53,7 +53,7 @@ def learn(settings: LearningSettings, data: Dataset, backend: Backend) -> Steps[
     tasks = [task for task in data if task.split == "train"]
     if not tasks:
         raise InputError("There is no training task to learn a start from.")
-    model, scale = settings.build_model(), settings.scale_of(data)
+    model, scale = settings.build_model(data), settings.scale_of(data)
     inner = settings.inner_rate, settings.meta_inner_updates
     schedule = Schedule(*inner, settings.outer_rate, settings.outer_updates)
     episodes = make_episodes(model, scale, join_rows(tasks))

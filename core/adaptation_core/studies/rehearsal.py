@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from adaptation_core.base import Steps
-from adaptation_core.datasets.tasks import Task, join_rows
+from adaptation_core.datasets.tasks import Task, as_columns, join_rows
 from adaptation_core.evidence.exposure import Admission, Doubt
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.status import describe_doubts
@@ -55,10 +55,9 @@ def _sealed_inputs(plan: StudyPlan, learned: Learned, tasks: Sequence[Task]) -> 
     if plan.repeats > 1:  # Any rows may be drawn, and the outermost are the worst.
         owner = np.repeat(np.arange(len(tasks)), rows.counts.astype(np.intp))
         roles = np.concatenate([np.sort(np.asarray(task.is_support)) for task in tasks])
-        offset = rows.x - learned.training.scale.centre_x
-        supports = [
-            roles[np.lexsort((key, owner)).argsort()] for key in (offset, -offset, abs(offset))
-        ]
+        offsets = as_columns(learned.training.scale.of_x(rows.x)).T
+        keys = [*offsets, *-offsets, np.linalg.norm(offsets, axis=0)]
+        supports = [roles[np.lexsort((key, owner)).argsort()] for key in keys]
     worst = [learned.episodes(rows._replace(is_support=support)) for support in supports]
     episodes = Episodes(*map(join_batches, zip(*worst, strict=True)))
     if not unstable_runs(plan, learned, episodes, plan.budget):

@@ -33,7 +33,7 @@ SWEEP = (
     _repeatable("--label", "labels", help="A name for each configuration, in order."),
 )
 READING = (
-    _column("x", "readings"),
+    _repeatable("--x", metavar="COL", help="The column of readings; repeat it for more inputs."),
     _column("y", "reference values"),
     _column("time", "times"),
     _repeatable("--missing", metavar="MARKER", help="A value that means missing."),

@@ -87,10 +87,15 @@ def grid(*factors: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
 
 
 def stack(tables: Sequence[Table]) -> Table:
-    """Tables with the same columns, one under another."""
+    """Tables one under another. A column of numbers that one of them lacks is empty there."""
     filled = [table for table in tables if len(table)] or tables[:1]
-    names = filled[0].columns
-    return Table({name: np.concatenate([table[name] for table in filled]) for name in names})
+    widest = max(filled, key=lambda table: len(table.columns))
+    names = dict.fromkeys(name for table in (widest, *filled) for name in table.columns)
+
+    def part(table: Table, name: str) -> NDArray[Any]:
+        return table[name] if name in table.columns else np.full(len(table), np.nan)
+
+    return Table({name: np.concatenate([part(table, name) for table in filled]) for name in names})
 
 
 def _column(values: Any) -> NDArray[Any]:

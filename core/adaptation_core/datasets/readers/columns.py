@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from adaptation_core.base import InputError, quote, shortlist
 from adaptation_core.datasets.readers.cells import MISSING, header_key, looks_numeric
 from adaptation_core.datasets.readers.dates import DateOrder, looks_like_date
+from adaptation_core.datasets.readers.limits import MAX_INPUTS
 from adaptation_core.datasets.readers.numbers import DecimalMark
 from adaptation_core.datasets.readers.sheet import Sheet
 
@@ -28,13 +29,15 @@ _ROW_NUMBERS = r"rownames?|row|index|column\d+|unnamed:\d+"
 class Columns:
     """The header of each column. "" means the column of that very name, if there is one.
 
+    `x` is a tuple where there are several inputs.
+
     `missing` holds the file's own markers for a missing value, such as "-200". `ignore` holds
     the purposes that no column is to serve just because it has their name. `encoding` overrules
     the one that is detected in a text file.
     """
 
     task: str = ""
-    x: str = ""
+    x: str | tuple[str, ...] = ""
     y: str = ""
     time: str = ""
     group: str = ""
@@ -46,7 +49,16 @@ class Columns:
     ignore: tuple[Purpose, ...] = ()
     encoding: str = ""
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The header of each input."""
+        return (self.x,) if isinstance(self.x, str) else self.x
+
     def __post_init__(self) -> None:
+        inputs = _texts(self.x) or [""]
+        if len(inputs) > MAX_INPUTS:
+            raise InputError(f"There are {len(inputs)} inputs, and the limit is {MAX_INPUTS}.")
+        object.__setattr__(self, "x", tuple(inputs) if len(inputs) > 1 else inputs[0])
         object.__setattr__(self, "missing", tuple(map(str.strip, _texts(self.missing))))
         object.__setattr__(self, "encoding", str(self.encoding or "").strip())
         for key, choices in ("decimal", get_args(DecimalMark)), ("dates", get_args(DateOrder)):
@@ -68,10 +80,30 @@ def _texts(given: object) -> list[str]:
 
 
 def find_column(sheet: Sheet, columns: Columns, purpose: Purpose) -> int | None:
-    """The position of a column, or None where it was not named and is not there."""
-    name = getattr(columns, purpose).strip()
+    """The position of a column, or None where it was not named and is not there.
+
+    For x, it is the first input's.
+    """
+    name = (columns.inputs[0] if purpose == "x" else getattr(columns, purpose)).strip()
     if not name and purpose in columns.ignore:
         return None
+    return _find(sheet, name, purpose)
+
+
+def find_inputs(sheet: Sheet, columns: Columns) -> list[int]:
+    """The position of each input's column."""
+    places: list[int] = []
+    for name in columns.inputs:
+        place = _find(sheet, name.strip(), "x")
+        if place is None:
+            raise absent(sheet, "x", "x")
+        if place in places:
+            raise InputError(f"The input {quote(sheet.headers[place])} is given twice.")
+        places.append(place)
+    return places
+
+
+def _find(sheet: Sheet, name: str, purpose: Purpose) -> int | None:
     found = [place for place, header in enumerate(sheet.headers) if header == (name or purpose)]
     key = header_key(name or purpose)
     found = found or [place for place, head in enumerate(sheet.headers) if header_key(head) == key]

@@ -4,6 +4,7 @@ from adaptation_core.base import InputError
 
 MAX_BYTES = 50 * 2**20
 MAX_ROWS = 1_000_000
+MAX_INPUTS = 12
 MAX_TASKS = 10_000
 MAX_COLUMNS = 2_000
 MAX_LINES = 3 * MAX_ROWS

@@ -1,19 +1,26 @@
 """A sheet's complete rows as numbers, times and names, from which tasks and streams are cut."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from adaptation_core.base import Flags, Floats, InputError, Integers, plural, quote
 from adaptation_core.base.tables.tidy import unguard
+from adaptation_core.datasets.clock import Clock
 from adaptation_core.datasets.readers.cells import MISSING, as_name, looks_numeric, natural_key
-from adaptation_core.datasets.readers.columns import Columns, Purpose, absent, find_column
+from adaptation_core.datasets.readers.columns import (
+    Columns,
+    Purpose,
+    absent,
+    find_column,
+    find_inputs,
+)
 from adaptation_core.datasets.readers.limits import MAX_TASKS
 from adaptation_core.datasets.readers.numbers import read_numbers
 from adaptation_core.datasets.readers.sheet import Sheet
 from adaptation_core.datasets.readers.times import Times, read_times
-from adaptation_core.datasets.tasks import Split, Task, measured_task
+from adaptation_core.datasets.tasks import Dataset, Split, Task, measured_task
 
 
 class Names(NamedTuple):
@@ -24,7 +31,10 @@ class Names(NamedTuple):
 
 
 class Measurements(NamedTuple):
-    """The rows with no missing value. `positions` and `places` say where each is in the sheet."""
+    """The rows with no missing value. `positions` and `places` say where each is in the sheet.
+
+    `x` is (rows,) for one input, and (rows, inputs) for several. `x_labels` names them.
+    """
 
     sheet: Sheet
     places: dict[Purpose, int]
@@ -34,6 +44,7 @@ class Measurements(NamedTuple):
     times: Times | None
     names: dict[Purpose, Names]
     notices: tuple[str, ...]
+    x_labels: tuple[str, ...]
 
     def header(self, purpose: Purpose) -> str:
         """The name that the file gives a column."""
@@ -44,6 +55,24 @@ class Measurements(NamedTuple):
         times = self.times.values[rows] if self.times else None
         x, y = self.x[rows], self.y[rows]
         return measured_task(name, split, x, y, positions=rows, times=times, **places)
+
+    def dataset(
+        self, tasks: Iterable[Task], notices: Iterable[str], left_out: Iterable[Task] = ()
+    ) -> Dataset:
+        """Tasks of these rows, with the names of the columns and the notices of reading them."""
+        clock = Clock()
+        if self.times:
+            clock = Clock(self.header("time"), self.times.kind == "dates", self.times.labels)
+        return Dataset(
+            tuple(tasks),
+            self.x_labels[0],
+            self.header("y"),
+            (*self.notices, *notices),
+            self.sheet.checksum,
+            tuple(left_out),
+            self.x_labels[1:],
+            clock,
+        )
 
     def problem(self, purpose: Purpose, row: int, complaint: str) -> InputError:
         """The error for one cell of one of these rows."""
@@ -61,18 +90,19 @@ def read_measurements(
         if purpose not in ("x", "y", "time")
     }
     spelling = columns.missing, columns.decimal
-    x, y = (sheet.parsed(read_numbers, place, *spelling) for place in (places["x"], places["y"]))
-    gaps: dict[Purpose, Flags] = {purpose: column.codes < 0 for purpose, column in names.items()}
-    gaps |= {"x": np.isnan(x), "y": np.isnan(y)}
+    inputs = find_inputs(sheet, columns)
+    numbers = {at: sheet.parsed(read_numbers, at, *spelling) for at in (*inputs, places["y"])}
+    gaps: dict[int, Flags] = {places[key]: column.codes < 0 for key, column in names.items()}
+    gaps |= {place: np.isnan(values) for place, values in numbers.items()}
     times = None
     if "time" in places:
         times = sheet.parsed(read_times, places["time"], *spelling, columns.dates)
-        gaps["time"] = np.isnan(times.values)
+        gaps[places["time"]] = np.isnan(times.values)
 
     kept = np.flatnonzero(~np.logical_or.reduce(list(gaps.values()))).astype(np.int64)
     counts = ", ".join(
-        f"{gap.sum():,} in {quote(sheet.headers[places[purpose]])}"
-        for purpose, gap in gaps.items()
+        f"{gap.sum():,} in {quote(sheet.headers[place])}"
+        for place, gap in gaps.items()
         if gap.any()
     )
     if not len(kept):
@@ -81,12 +111,15 @@ def read_measurements(
     notices = sheet.notices + ((f"{dropped} with a missing value ({counts}).",) if counts else ())
     times = times._replace(values=times.values[kept]) if times else None
     names = {purpose: Names(column.names, column.codes[kept]) for purpose, column in names.items()}
-    return Measurements(sheet, places, kept, x[kept], y[kept], times, names, notices)
+    x, y = np.column_stack([numbers[place][kept] for place in inputs]), numbers[places["y"]][kept]
+    labels = tuple(sheet.headers[place] for place in inputs)
+    x = x if len(inputs) > 1 else x[:, 0]
+    return Measurements(sheet, places, kept, x, y, times, names, notices, labels)
 
 
 def check_x_varies(measured: Measurements, rows: Integers, scope: str) -> None:
-    """Refuse an x that is the same in all of `rows`, which `scope` names for the message."""
-    if np.ptp(measured.x[rows]) == 0:
+    """Refuse inputs that are the same in all of `rows`, which `scope` names for the message."""
+    if not np.ptp(measured.x[rows], axis=0).any():
         complaint = f"is the value in every row {scope}. A constant x cannot give a slope."
         raise measured.problem("x", rows.min(), complaint)
 
@@ -101,11 +134,13 @@ def _locate(
             places[purpose] = place
         elif purpose in needed:
             raise absent(sheet, purpose, purpose)
-    if places["x"] == places["y"]:
-        header = quote(sheet.headers[places["x"]])
+    inputs = find_inputs(sheet, columns)
+    if places["y"] in inputs:
+        header = quote(sheet.headers[places["y"]])
         raise InputError(f"x and y are both the column {header}. Choose two columns.")
     # A column that counts only by its name steps aside when it is empty or was chosen as another.
     chosen = {place for purpose, place in places.items() if getattr(columns, purpose)}
+    chosen |= set(inputs) if columns.x else set()
     return {
         purpose: place
         for purpose, place in places.items()

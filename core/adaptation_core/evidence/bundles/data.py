@@ -1,13 +1,15 @@
 """A bundle's input data, as two tables and back. A sealed task keeps only its name and hashes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from adaptation_core.base import Settings, Table, from_rows, stack
+from adaptation_core.base import Floats, Settings, Table, from_rows, stack
 from adaptation_core.base.tables.tidy import TextColumns, unguard
+from adaptation_core.datasets.clock import Clock
 from adaptation_core.datasets.loaders import Loader, StoredTask
 from adaptation_core.datasets.tasks import COEFFICIENTS, Dataset, Evidence, Task
 from adaptation_core.evidence.exposure import Admission
@@ -28,15 +30,50 @@ def data_tables(datasets: Sequence[Dataset], ledger: Ledger) -> dict[str, Table]
             }
             tasks.append(which | _task_columns(task, admission.evidence(task)) | seen)
             if task.is_visible and not task.coefficients:
-                rows.append(task_rows(number, task))
+                rows.append(task_rows(number, task, data.clock))
     tables = {"data/tasks": from_rows(tasks)} if tasks else {}
     return tables | ({"data/rows": stack(rows)} if rows else {})
 
 
-def task_rows(dataset: int, task: Task) -> Table:
+def task_rows(dataset: int, task: Task, clock: Clock) -> Table:
     """A measured task's part of `data/rows`."""
-    place = task.period if task.is_support is None else _ROLES[task.is_support.astype(int)]
-    return Table({"dataset": dataset, "task": task.name, "x": task.x, "y": task.y, "place": place})
+    inputs = dict(zip(_input_names(task.inputs.shape[1]), task.inputs.T, strict=True))
+    rest = {"place": _places(task), "time": "" if task.times is None else clock.write(task.times)}
+    return Table({"dataset": dataset, "task": task.name, **inputs, "y": task.y, **rest})
+
+
+def describe_dataset(data: Dataset) -> dict[str, Any]:
+    """What settings.json says of a dataset: the names of its columns, and its notices."""
+    return {
+        "x_label": data.x_label,
+        "other_inputs": list(data.other_inputs),
+        "y_label": data.y_label,
+        "time": data.clock._asdict(),
+        "notices": list(data.notices),
+    }
+
+
+def described_dataset(about: Mapping[str, Any]) -> Dataset:
+    """The dataset, still without its tasks, that any format's settings.json describes."""
+    header, is_dates, labels = Clock(**about.get("time", {}))
+    return Dataset(
+        x_label=str(about["x_label"]),
+        y_label=str(about["y_label"]),
+        notices=tuple(map(str, about["notices"])),
+        other_inputs=tuple(map(str, about.get("other_inputs", ()))),
+        clock=Clock(str(header), bool(is_dates), tuple(map(str, labels))),
+    )
+
+
+def _input_names(count: int) -> list[str]:
+    return ["x", *(f"x{number}" for number in range(2, count + 1))]
+
+
+def _places(task: Task) -> NDArray[Any] | None:
+    if task.reading is not None:
+        names = ["query", *(f"reading {number + 1}" for number in range(task.reading.max()))]
+        return np.array(names, dtype=object)[task.reading]
+    return task.period if task.is_support is None else _ROLES[task.is_support.astype(int)]
 
 
 def _task_columns(task: Task, evidence: Evidence) -> dict[str, object]:
@@ -59,19 +96,23 @@ class StoredData:
             dict(zip(tasks, row, strict=True)) for row in zip(*tasks.values(), strict=True)
         ]
         rows = rows or defaultdict(list)
-        self._x, self._y = (np.array(rows[axis], dtype=np.float64) for axis in "xy")
+        self._rows = rows
         self._places = np.array([unguard(place) for place in rows["place"]], dtype=object)
         self._spans: dict[tuple[str, str], list[int]] = {}
         for position, key in enumerate(zip(rows["dataset"], rows["task"], strict=True)):
             self._spans.setdefault(key, []).append(position)
 
-    def tasks(self, number: int, loader: Loader, settings: Settings) -> Iterator[Task]:
+    def tasks(
+        self, number: int, about: Dataset, loader: Loader, settings: Settings
+    ) -> Iterator[Task]:
         """One dataset's tasks, with the status that they had when the tables were computed."""
         for row in self._tasks:
             if int(row["dataset"]) == number:
-                yield self._task(row, loader, settings)
+                yield self._task(row, about, loader, settings)
 
-    def _task(self, row: dict[str, Any], loader: Loader, settings: Settings) -> Task:
+    def _task(
+        self, row: dict[str, Any], about: Dataset, loader: Loader, settings: Settings
+    ) -> Task:
         name, split = unguard(row["task"]), row["split"]
         if split not in ("train", "held-out") or row["included"] not in ("True", "False"):
             raise ValueError("a task has no valid split")
@@ -79,7 +120,7 @@ class StoredData:
             return Task(name, split, row["fingerprint"], row["arrangement"])
         span = [] if row["slope"] else self._spans[row["dataset"], row["task"]]
         slope, intercept, curvature = (float(row[key] or "nan") for key in COEFFICIENTS)
-        rows = self._x[span], self._y[span], self._places[span]
+        rows = self._measured(span, about)
         stored = StoredTask(
             name, split, unguard(row["group"]), (slope, intercept, curvature), *rows
         )
@@ -87,3 +128,17 @@ class StoredData:
         return loader.restore(stored, settings).marked(
             evidence, int(float(row.get("seen_periods") or 0))
         )
+
+    def _measured(
+        self, span: list[int], about: Dataset
+    ) -> tuple[Floats, Floats, NDArray[Any], Floats | None]:
+        """The inputs, outcomes, places and times of some rows."""
+
+        def cells(column: str) -> list[str]:
+            return list(map(self._rows[column].__getitem__, span))
+
+        names = [*_input_names(len(about.x_labels)), "y"]
+        *inputs, y = (np.array(cells(name), dtype=np.float64) for name in names)
+        x = np.column_stack(inputs) if about.other_inputs else inputs[0]
+        times = about.clock.read(list(map(unguard, cells("time")))) if about.clock.header else None
+        return x, y, self._places[span], times

@@ -9,7 +9,7 @@ from typing import Any
 from adaptation_core.base import Backend, Commit, Steps, Table
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
-from adaptation_core.evidence.bundles.data import data_tables
+from adaptation_core.evidence.bundles.data import data_tables, describe_dataset
 from adaptation_core.evidence.bundles.formats import (
     LEDGER,
     MANIFEST,
@@ -90,7 +90,7 @@ def _place(datasets: list[Dataset], data: Dataset) -> int:
 
     def key(one: Dataset) -> object:
         tasks = [(task.name, task.group, task.is_visible) for task in one]
-        return one.fingerprint, one.x_label, one.y_label, one.notices, tasks
+        return one.fingerprint, describe_dataset(one), tasks
 
     for number, known in enumerate(datasets):
         if key(known) == key(data):
@@ -122,10 +122,7 @@ def _manifest(
             }
             for run, place in zip(result.runs, places, strict=True)
         ],
-        "datasets": [
-            {"x_label": data.x_label, "y_label": data.y_label, "notices": list(data.notices)}
-            for data in datasets
-        ],
+        "datasets": [describe_dataset(data) for data in datasets],
     }
 
 

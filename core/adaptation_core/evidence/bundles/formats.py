@@ -29,6 +29,7 @@ ADDITIONS = [
     Addition(2, "other_baseline", "exact_ale", ("phase",)),
     Addition(2, "other_baseline", "exact_transfer_efficiency", ("phase",)),
     Addition(2, "agents", "exact_ale", ("trajectory",)),
+    Addition(3, "data/rows", "time"),
 ]
 """Every table and column that came after format 1. Listing one raises the format of new bundles."""
 

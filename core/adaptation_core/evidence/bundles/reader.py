@@ -3,15 +3,14 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from adaptation_core.base import HAS_JAX, Backend, InputError, Table, check_backend
 from adaptation_core.base.tables.tidy import TextColumns, read_csv
 from adaptation_core.datasets.readers.limits import MAX_ROWS, MAX_TASKS
-from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.bundles import archive
-from adaptation_core.evidence.bundles.data import StoredData
+from adaptation_core.evidence.bundles.data import StoredData, described_dataset
 from adaptation_core.evidence.bundles.descriptor import DESCRIPTOR, hash_fault
 from adaptation_core.evidence.bundles.formats import (
     LEDGER,
@@ -114,15 +113,16 @@ def read_requests(
             raise InputError(f"it must have 1 to {MOST_RUNS} runs")
         for run in manifest["runs"]:
             settings = experiment.settings.restore(run["settings"])
-            about = manifest["datasets"][run["dataset"]]
+            about = described_dataset(manifest["datasets"][run["dataset"]])
             with as_mismatch(f"{TASKS} or {ROWS}"):
                 tasks = tuple(
-                    stored.tasks(run["dataset"], loader, settings) if stored and loader else ()
+                    stored.tasks(run["dataset"], about, loader, settings)
+                    if stored and loader
+                    else ()
                 )
                 if len(tasks) > MAX_TASKS or sum(len(task.x) for task in tasks) > MAX_ROWS:
                     raise InputError(f"it has more than {MAX_TASKS:,} tasks or {MAX_ROWS:,} rows")
-            labels = str(about["x_label"]), str(about["y_label"])
-            data = Dataset(tasks, *labels, tuple(map(str, about["notices"])))
+            data = replace(about, tasks=tasks)
             made = {"label": str(run["label"]), "bundle_format": manifest["format"]}
             request = Request(experiment, settings, data, backend or own, **made)
             if request.config_id != run["config_id"]:

@@ -10,6 +10,7 @@ from adaptation_core.base.tables.markup import table_html
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
 from adaptation_core.charts.ticks import off_plot_note
+from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.experiment import Run
 
@@ -38,6 +39,7 @@ def report_html(result: Result, manifest: Mapping[str, Any], with_figures: bool 
         f"<title>{title}</title><style>{_STYLE}</style><main><h1>{title}</h1>",
         f'<p class="small">{escape(manifest["source_id"] + notebook)}</p>',
         f'<p class="claim">{escape(manifest["claim"])}</p>',
+        *_columns(result.request.data),
         *(f"<p>{escape(notice)}</p>" for notice in manifest["notices"]),
         *_submission(manifest.get("submission")),
         "".join(_figures(result)) if with_figures else "",
@@ -77,6 +79,15 @@ def provenance(run: Run, main: Table, chart: Chart) -> list[str]:
         status += "; history " + ", ".join(sorted(set(main["history"]) - {"recorded"}))
     lines = [f"{run.request.config_id} · {run.source_id}", f"Evidence: {status}"]
     return lines if chart.clipped else [off_plot_note(chart), *lines]
+
+
+def _columns(data: Dataset) -> Iterator[str]:
+    """The paragraph that names the columns of a user's file."""
+    if data.tasks and not any(task.coefficients for task in data):
+        inputs = ", ".join(f"“{label}”" for label in data.x_labels)
+        time = f", with times from “{data.clock.header}”" if data.clock.header else ""
+        sentence = f"The reference “{data.y_label}” is predicted from {inputs}{time}."
+        yield f"<p>{escape(sentence)}</p>"
 
 
 def _figures(result: Result) -> Iterator[str]:

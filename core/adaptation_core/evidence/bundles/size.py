@@ -58,7 +58,7 @@ def _data_size(data: Dataset) -> np.ndarray:
     sample = shown[:: 1 + len(shown) // 20]
     share = sum(len(task.y) for task in shown) / max(1, sum(len(task.y) for task in sample))
     for task in sample:
-        size += share * _size(task_rows(10, task), len(task.y))
+        size += share * _size(task_rows(10, task, data.clock), len(task.y))
     return size
 
 

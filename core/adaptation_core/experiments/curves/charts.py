@@ -9,6 +9,7 @@ from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, Style
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.models.line import LINE
 
 AXIS_TOP = 4.0
 _MOST_SINGLE_CHARTS = 8
@@ -22,7 +23,8 @@ def curve_chart(request: Request, curves: Table, task: str, updates: int | None 
     marks: list[Mark] = []
     if (floor := float(rows["floor"][0])) > 1e-9:
         level = [min(floor, AXIS_TOP)] * 2
-        label = f"floor: best possible line ({format_number(floor)})"
+        shape = "line" if request.settings.build_model(request.data) is LINE else "fit"
+        label = f"floor: best possible {shape} ({format_number(floor)})"
         marks.append(Line([0, max(budgets[-1], 1)], level, Style(GREY, "dashdot"), label, 1.2))
     if updates is not None:
         marks.append(Line([updates] * 2, [0, AXIS_TOP], Style(GREY), width=14, alpha=0.16))

@@ -8,31 +8,35 @@ from adaptation_core.base import Floats, Table, format_number, plural
 from adaptation_core.datasets.tasks import Task, join_rows
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.episodes import make_episodes
+from adaptation_core.learning.models.features import Features
 from adaptation_core.learning.models.line import LINE
 from adaptation_core.learning.stability import stable_inner_rate
 
 
 def equations(request: Request, tables: Mapping[str, Table], task: Task) -> list[tuple[str, str]]:
     """Each equation's name and its text, for one visible task."""
-    settings = request.settings
-    support, query = make_episodes(LINE, settings.scale_of(request.data), join_rows([task]))
-    hessian, rate = LINE.hessian(support)[0], f"{settings.inner_rate:g}"
-    learned = (
-        tables["starts"][key] for key in ("initialization", "scaled_slope", "scaled_intercept")
+    settings, model = request.settings, request.settings.build_model(request.data)
+    support, query = make_episodes(model, settings.scale_of(request.data), join_rows([task]))
+    hessian, rate = model.hessian(support)[0], f"{settings.inner_rate:g}"
+    sensitivity = np.eye(len(hessian)) - settings.inner_rate * hessian
+    starts = []
+    for row in tables["starts"].rows():
+        values = (format_number(row[f"scaled_{key}"], 4) for key in model.parameter_names)
+        starts.append((f"Start {row['initialization']}", f"θ₀ = ({', '.join(values)})"))
+    terms = ", ".join(
+        Features(len(request.data.x_labels), settings.degree).terms(request.data.x_labels)
     )
-    starts = [
-        (f"Start {name}", f"θ₀ = ({format_number(w, 4)}, {format_number(b, 4)})")
-        for name, w, b in zip(*learned, strict=True)
-    ]
     return [
-        ("Line", "ŷ = w·x + b, with θ = (w, b)"),
+        ("Line", "ŷ = w·x + b, with θ = (w, b)")
+        if model is LINE
+        else ("Model", f"ŷ = θ · ({terms})"),
         ("Support loss", f"L(θ) = ½ · mean of (ŷ − y)² over {plural(support.rows[0], 'row')}"),
         ("Update", f"θ ← θ − {rate} · ∇L(θ)"),
         ("Hessian", f"H = XᵀX/n = {_matrix(hessian)}"),
-        ("Sensitivity", f"S = I − {rate}·H = {_matrix(np.eye(2) - settings.inner_rate * hessian)}"),
+        ("Sensitivity", f"S = I − {rate}·H = {_matrix(sensitivity)}"),
         (
             "Stable while",
-            f"rate < 2/λmax(H) = {format_number(stable_inner_rate(LINE, support), 4)}",
+            f"rate < 2/λmax(H) = {format_number(stable_inner_rate(model, support), 4)}",
         ),
         (
             "Outer update (maml)",

@@ -8,24 +8,66 @@ from adaptation_core.base import Floats, Table, format_number, plural, select
 from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.datasets.tasks import Task, join_rows
+from adaptation_core.experiments.curves.charts import curve_chart
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import descent_path
 from adaptation_core.learning.episodes import make_episodes
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.learning.models.line import LINE, Moments
+from adaptation_core.learning.models.model import LinearModel
 from adaptation_core.learning.scale import Scale
 
 _MOST_POINTS = 400
+_POWERS = ("x²", "x³", "x⁴", "x⁵")
 _LEVELS = (0.02, 0.1, 0.25, 0.5, 1, 2, 4)
 
 
+def task_charts(
+    request: Request, tables: Mapping[str, Table], task: Task, updates: int
+) -> list[Chart]:
+    """The plots of one task: its fit, its error curves, and for a line its error surface."""
+    is_line = request.settings.build_model(request.data) is LINE
+    fit = prediction_chart if request.data.other_inputs else fit_chart
+    return [
+        fit(request, tables, task, updates),
+        curve_chart(request, tables["curves"], task.name, updates),
+        *([surface_chart(request, tables, task, updates)] if is_line else []),
+    ]
+
+
+def prediction_chart(
+    request: Request, tables: Mapping[str, Table], task: Task, updates: int
+) -> Chart:
+    """Each start's predictions after `updates` against the reference, for any number of inputs."""
+    model = request.settings.build_model(request.data)
+    now = tables["curves"].where(task=task.name, updates=updates)
+    query = np.flatnonzero(~np.asarray(task.is_support))
+    query = query[:: -(-len(query) // _MOST_POINTS)]
+    with np.errstate(all="ignore"):
+        predicted = model.predict(_parameters(model, now), task.x[query])
+    across = _span(task.y, 0.1)
+    marks: list[Mark] = [Line(across, across, Style(GREY, "dashed"), "no error", 1.2)]
+    for name, values in zip(now["initialization"], predicted, strict=True):
+        marks.append(Points(task.y[query], values, META_LEARNERS[name].style, name, 5, 0.5))
+    return Chart(
+        f"Predictions on {task.name}",
+        Axis(request.data.y_label, *across),
+        Axis(f"Predicted {request.data.y_label}", *_span(task.y, 0.1, also=predicted.ravel())),
+        marks,
+        f"Each point is a query row after {plural(updates, 'update')}. Nearer the line is better.",
+        select(now, "initialization", "updates", *model.parameter_names),
+        evidence=task.evidence,
+    )
+
+
 def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates: int) -> Chart:
-    """Each start's line after `updates`, with the support that moved it and the query."""
+    """Each start's fit after `updates`, with the support that moved it and the query."""
+    model = request.settings.build_model(request.data)
     rows = tables["curves"].where(task=task.name)
     now = rows.where(updates=updates)
     across = _span(task.x, 0.1)
-    ends = np.array(across)
+    ends = np.linspace(*across, 2 if model is LINE else 41)
     marks: list[Mark] = []
     if task.coefficients:
         x = np.linspace(*across, 41)
@@ -33,12 +75,10 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
         truth = slope * x + intercept + curvature * x**2
         marks.append(Line(x, truth, Style(GREY), "task", width=6, alpha=0.25))
     with np.errstate(all="ignore"):
-        for row in now.rows():
-            style = META_LEARNERS[row["initialization"]].style._replace(marker="")
-            y = row["slope"] * ends + row["intercept"]
-            marks.append(Line(ends, y, style, row["initialization"], width=2.6))
-        first = rows.where(updates=0)
-        begun = LINE.predict(np.column_stack([first["slope"], first["intercept"]]), ends)
+        fits = model.predict(_parameters(model, now), ends)
+        begun = model.predict(_parameters(model, rows.where(updates=0)), ends)
+    for name, y in zip(now["initialization"], fits, strict=True):
+        marks.append(Line(ends, y, META_LEARNERS[name].style._replace(marker=""), name, width=2.6))
     is_support = np.asarray(task.is_support)
     for label, which, style in (
         ("query", ~is_support, Style(INK, marker="circle", hollow=True)),
@@ -51,15 +91,16 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
         is_few = len(x) <= 30
         marks.append(Points(x, y, style, label, 10 if is_few else 5, 1 if is_few else 0.4, tips))
     told = "; ".join(
-        f"{row['initialization']} {_equation(row, request.data.negligible)}" for row in now.rows()
+        f"{name} {_equation(parameters, request.data.negligible)}"
+        for name, parameters in zip(now["initialization"], _parameters(model, now), strict=True)
     )
     return Chart(
-        f"The line on {task.name}",
+        f"The {'line' if model is LINE else 'curve'} on {task.name}",
         Axis(request.data.x_label, *across),
         Axis(request.data.y_label, *_span(task.y, 0.12, also=begun.ravel())),
         marks,
         f"After {plural(updates, 'update')}: {told}.",
-        select(now, "initialization", "updates", "slope", "intercept"),
+        select(now, "initialization", "updates", *model.parameter_names),
         evidence=task.evidence,
     )
 
@@ -128,10 +169,16 @@ def _span(values: Floats, margin: float, also: Floats | None = None) -> tuple[fl
     return low - pad, high + pad
 
 
-def _equation(row: Mapping[str, float], negligible: float) -> str:
-    slope, intercept = row["slope"], row["intercept"]
-    if np.isnan(slope + intercept):
+def _parameters(model: LinearModel, rows: Table) -> Floats:
+    return np.column_stack([rows[name] for name in model.parameter_names])
+
+
+def _equation(parameters: Floats, negligible: float) -> str:
+    """A polynomial's equation. The parameters are those of x, x², … and 1."""
+    if np.isnan(parameters).any():
         return "has diverged"
-    sign = "−" if intercept < -negligible else "+"
-    w, b = (format_number(value, 3, negligible) for value in (slope, abs(intercept)))
-    return "is at " + f"y = {w}x {sign} {b}".replace(" ", "\u00a0")
+    text = f"y = {format_number(parameters[0], 3, negligible)}x"
+    for value, term in zip(parameters[1:], [*_POWERS[: len(parameters) - 2], ""], strict=True):
+        sign = "−" if value < -negligible else "+"
+        text += f" {sign} {format_number(abs(value), 3, negligible)}{term}"
+    return "is at " + text.replace(" ", "\u00a0")

@@ -78,6 +78,8 @@ class _Record(NamedTuple):
 def load_stream(source: Source, settings: StreamSettings) -> Dataset:
     """A file's record as two tasks: "development", to train on, and "held-out"."""
     sheet, columns = source.require_sheet(), source.columns
+    if len(columns.inputs) > 1:
+        raise InputError("A stream takes one input.")
     measured = read_measurements(sheet, columns, ["time"])
     task = find_column(sheet, columns, "task")
     if task is not None and (count := len(set(map(str.strip, sheet.cells(task))) - {""})) > 1:
@@ -87,7 +89,9 @@ def load_stream(source: Source, settings: StreamSettings) -> Dataset:
 
 
 def _restore(task: StoredTask, settings: StreamSettings) -> Task:
-    return measured_task(task.name, task.split, task.x, task.y, period=task.places)
+    return measured_task(
+        task.name, task.split, task.x, task.y, period=task.places, times=task.times
+    )
 
 
 def default_windows(development: int) -> list[int]:

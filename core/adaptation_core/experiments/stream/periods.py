@@ -9,7 +9,7 @@ from adaptation_core.base import Floats, InputError, plural, quote
 from adaptation_core.datasets.readers.dates import DAY
 from adaptation_core.datasets.readers.measurements import Measurements, check_x_varies
 from adaptation_core.datasets.readers.times import Times
-from adaptation_core.datasets.tasks import Dataset, Split
+from adaptation_core.datasets.tasks import Dataset, Split, row_keys
 
 DEVELOPMENT, HELD_OUT = "development", "held-out"
 _UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M"}
@@ -37,7 +37,7 @@ def cut_stream(measured: Measurements, period: str) -> Dataset:
             "Sort the rows, or use dates or numbered labels.",
         )
     keys = _calendar(times.values, period) if times.kind == "dates" else times.values
-    order = np.lexsort((measured.y, measured.x, keys)).astype(np.int64)
+    order = np.lexsort((*row_keys(measured.x, measured.y), keys)).astype(np.int64)
     distinct, counts = np.unique(keys, return_counts=True)
     unit = period if times.kind == "dates" else "period"
     lacks_hours = unit == "hour" and not (times.values % DAY).any()
@@ -65,9 +65,7 @@ def cut_stream(measured: Measurements, period: str) -> Dataset:
     split_notice = (
         f"The first {plural(development, unit)} are development data; the rest is held out."
     )
-    notices = (*measured.notices, reading + ".", split_notice)
-    labels = measured.header("x"), measured.header("y")
-    return Dataset(tuple(tasks), *labels, notices, measured.sheet.checksum)
+    return measured.dataset(tasks, (reading + ".", split_notice))
 
 
 def _calendar(seconds: Floats, period: str) -> NDArray[Any]:

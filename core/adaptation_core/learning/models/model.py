@@ -37,7 +37,7 @@ class Model(Protocol[B]):
         """The batch of rows that lie end to end, `counts[t]` of them for task t, and none 0."""
 
     def predict(self, parameters: Floats, x: Floats) -> Floats:
-        """The predictions (..., rows) of parameters (..., P) at the inputs x (rows,)."""
+        """The predictions (..., rows) of parameters (..., P) at x, (rows,) or (rows, inputs)."""
 
     def error(self, parameters: Floats, batch: B) -> Floats:
         """Each task's mean squared error (..., tasks). JAX must be able to trace it."""
@@ -50,12 +50,11 @@ class Model(Protocol[B]):
 
 
 class LinearModel(Model[B], Protocol[B]):
-    """A model whose loss is quadratic, so that its best fit and its stability have closed forms.
+    """A model whose loss is quadratic, so that its best fit and its stability have closed forms."""
 
-    `parameter_names` name the columns that hold its parameters.
-    """
-
-    parameter_names: tuple[str, ...]
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        """The names of the columns that hold its parameters."""
 
     def hessian(self, batch: B) -> Floats:
         """H = XᵀX/n for each task, as (tasks, P, P)."""

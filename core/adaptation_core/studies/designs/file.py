@@ -9,7 +9,7 @@ from adaptation_core.base import InputError, Steps, plural
 from adaptation_core.datasets.loaders import FILE_TASKS, Source
 from adaptation_core.datasets.measured import tasks_from_sheet
 from adaptation_core.datasets.readers.columns import Columns
-from adaptation_core.datasets.tasks import Dataset, Task, TaskRows, join_rows
+from adaptation_core.datasets.tasks import Dataset, Task, TaskRows, join_rows, row_keys
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.gate import READ
 from adaptation_core.experiments.experiment import Request
@@ -63,7 +63,9 @@ class FileDesign:
             yield rows
             return
         # Sorted rows, and a stream for each fingerprint: no renaming or reordering draws anew.
-        x, y = np.concatenate([np.stack([t.x, t.y])[:, np.lexsort((t.y, t.x))] for t in tasks], 1)
+        owner = np.repeat(np.arange(len(tasks)), rows.counts.astype(np.intp))
+        order = np.lexsort((*row_keys(rows.x, rows.y), owner))
+        x, y = rows.x[order], rows.y[order]
         streams = [random_stream(plan, int(task.fingerprint[-8:], 16)) for task in tasks]
         roles = [np.sort(np.asarray(task.is_support)) for task in tasks]
         for _ in range(plan.repeats):

@@ -8,9 +8,9 @@ import panel as pn
 
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.evidence.result import Result
-from adaptation_core.experiments.curves.charts import curve_chart, spread_chart
+from adaptation_core.experiments.curves.charts import spread_chart
 from adaptation_core.experiments.curves.equations import equations
-from adaptation_core.experiments.curves.task_charts import fit_chart, surface_chart
+from adaptation_core.experiments.curves.task_charts import task_charts
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls, on_entry
@@ -86,12 +86,7 @@ class Curves(View):
             self._plots.show(None)
             return
         request, tables, updates = result.request, result.tables, state.updates
-        charts = [
-            fit_chart(request, tables, task, updates),
-            curve_chart(request, result.table, task.name, updates),
-            surface_chart(request, tables, task, updates),
-        ]
-        self._plots.show(result, charts)
+        self._plots.show(result, task_charts(request, tables, task, updates))
         self._picker.text = self._tasks(result, task.name, task.evidence)
         self._terms.text = terms(request.settings.initializations)
         self._table.text = curve_table(result, task.name, updates)
