@@ -29,7 +29,7 @@ function fill(node, markup) {
 }
 
 export function render({ model, el }) {
-  const grid = Object.assign(document.createElement("div"), { className: "sketches" });
+  const grid = Object.assign(document.createElement("div"), { className: "sketch-grid" });
   const cards = [];
   let waiting = []; // Moves not yet sent. A later one replaces one that is not settled.
   let sent = model.answered;
