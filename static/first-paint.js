@@ -14,7 +14,7 @@ function readCourse(source) {
 
 /** Whether a key of the link leaves the Adapt tab's results alone, and lets them be seen. */
 function isHarmless(key, built) {
-  const isOfView = /^(tab|task|updates|technical|preset|utm_.*|fbclid|gclid)$/.test(key);
+  const isOfView = /^(tab|task|updates|technical|preset|show|example|utm_.*|fbclid|gclid)$/.test(key);
   return isOfView || built.prefixes.some((prefix) => key.startsWith(`${prefix}.`));
 }
 

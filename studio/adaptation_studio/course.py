@@ -14,7 +14,7 @@ from adaptation_core.classroom.assignments import Assignment, assigned_tasks, as
 from adaptation_core.datasets.lesson import LESSON, Formula
 from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_studio.config import parse_config
-from adaptation_studio.links import TABS, read_link, section
+from adaptation_studio.links import PREFIXES, TABS, read_link, section
 
 MOST_TASKS = 40
 _KINDS = {
@@ -29,7 +29,8 @@ _KINDS = {
 class LessonStep(NamedTuple):
     """One step of a guided lesson. `link` sets the controls, and `then` sets them at the reveal.
 
-    The reveal waits for a prediction, and for the student to open the task named in `needs`.
+    The reveal waits for a prediction, and for the student to open the task named in `needs`: one
+    of the Adapt tab's, or "PREFIX:TASK" for the experiment that has that prefix in links.
     """
 
     text: str
@@ -42,13 +43,24 @@ class LessonStep(NamedTuple):
     explanation: str = ""
     hide_results: bool = False
 
+    @property
+    def section(self) -> str:
+        """The key of the part of the tab that the step is about: the first in its link's `show`."""
+        return read_link(self.link).get("show", "").partition(",")[0]
+
+    @property
+    def has_reveal(self) -> bool:
+        """Whether anything is held back as the step begins."""
+        return bool(self.question or self.then or self.explanation or self.needs)
+
 
 class Lesson(NamedTuple):
-    """A guided lesson. `key` names it in links."""
+    """A guided lesson. `key` names it in links, and `chapter` is its heading in the list."""
 
     key: str
     title: str
     steps: tuple[LessonStep, ...]
+    chapter: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,22 +122,20 @@ def read_course(content: bytes) -> Course:
         return course
 
 
-def check_lesson(lesson: Lesson, course: Course, with_drift: bool = True) -> None:
-    """Refuse a lesson that points to a tab, task or setting that the course does not have.
-
-    Checking drift settings imports their code, which the first screen does without.
-    """
+def check_lesson(lesson: Lesson, course: Course) -> None:
+    """Refuse a lesson that points to a tab, task or setting that the course does not have."""
     names = [formula.name for formula in course.formulas("any student")]
     for number, step in enumerate(lesson.steps, 1):
-        for key, link in (("link", read_link(step.link)), ("then", read_link(step.then))):
+        first = read_link(step.link)
+        for key, link in (("link", first), ("then", read_link(step.then))):
             with _at(f"steps: entry {number}: {key}"):
-                _among([link.get("tab", "adapt")], course.tabs)
+                _among([(first | link).get("tab", "adapt")], course.tabs)
                 _among([link["task"]] if "task" in link else [], names)
                 course.settings.changed(**section(link, ""))
-                if with_drift:
-                    _check_drift_link(link, course)
+                _check_drift_link(link, course)
         with _at(f"steps: entry {number}: needs"):
-            _among([step.needs] if step.needs else [], names)
+            if step.needs and not step.needs.startswith(tuple(f"{one}:" for one in PREFIXES)):
+                _among([step.needs], names)
 
 
 def _check_drift_link(link: dict[str, str], course: Course) -> None:
@@ -235,17 +245,19 @@ def _step(values: Any) -> LessonStep:
     return step
 
 
-def _lesson(values: Any) -> Lesson:
-    _check(values, {"key": str, "title": str, "steps": list}, ["key", "title", "steps"])
+def read_lesson(values: Any) -> Lesson:
+    """One lesson, from its table of keys."""
+    kinds = {"key": str, "title": str, "steps": list}
+    _check(values, kinds | {"chapter": str}, list(kinds))
     if not re.fullmatch(r"[a-z0-9-]{1,40}", values["key"]):
         raise InputError("key must be made of small letters, digits and hyphens.")
     with _at("steps"):
-        return Lesson(values["key"], values["title"], _entries(values["steps"], _step, 50))
+        return Lesson(**values | {"steps": _entries(values["steps"], _step, 50)})
 
 
 def read_lessons(given: list[Any]) -> tuple[Lesson, ...]:
     """Lessons as a course file lists them."""
-    lessons = _entries(given, _lesson, 50)
+    lessons = _entries(given, read_lesson, 50)
     _distinct([(lesson.title, lesson.key) for lesson in lessons], "key")
     return lessons
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from urllib.parse import parse_qsl, urlencode
 
 TABS = {"adapt": "Adapt", "drift": "Drift", "data": "Your data", "evidence": "Evidence"}
-VIEW_KEYS = ("tab", "task", "updates", "technical", "lesson", "step", "predicted", "preset")
+LESSON_KEYS = ("lesson", "step", "answers", "predicted")
+VIEW_KEYS = (*LESSON_KEYS, "tab", "task", "updates", "technical", "preset", "show", "example")
 """What is in view. All other keys are settings: the lesson's bare, the others' prefixed."""
 
 PREFIXES = ("drift", "cell", "data", "stream")

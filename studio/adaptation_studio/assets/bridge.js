@@ -1,6 +1,7 @@
 // What only the browser can do: the address, the theme, storage, downloads, and text to copy.
 const THEME_KEY = "adaptation-studio-theme";
 const STUDENT_KEY = "adaptation-studio-student";
+const MEMORY_KEY = `adaptation-studio-memory ${location.pathname.replace(/index\.html$/, "")} `;
 const page = document.documentElement;
 
 // A sandboxed or srcdoc frame throws on history and storage, and the page works without them.
@@ -10,6 +11,17 @@ function attempt(action) {
   } catch {
     return undefined;
   }
+}
+
+function remember({ key, text, lasting }) {
+  const store = lasting ? localStorage : sessionStorage;
+  if (text === null) store.removeItem(MEMORY_KEY + key);
+  else store.setItem(MEMORY_KEY + key, text);
+}
+
+function recall(store) {
+  const ours = Object.entries(store).filter(([key]) => key.startsWith(MEMORY_KEY));
+  return Object.fromEntries(ours.map(([key, text]) => [key.slice(MEMORY_KEY.length), text]));
 }
 
 function make(tag, properties, ...children) {
@@ -52,14 +64,19 @@ function offerTexts({ title, texts, note = "" }) {
   dialog.showModal();
 }
 
-function share({ query, note }) {
+function addressOf(query) {
   const address = new URL(location.protocol === "about:" ? document.baseURI : location.href);
-  Object.assign(address, { search: query, hash: "" });
+  return Object.assign(address, { search: query, hash: "" }).href;
+}
+
+function share({ query, unanswered, note }) {
+  const address = addressOf(query);
   const frame = make("iframe", { src: address, title: document.title, width: "100%", height: 900 });
   frame.setAttribute("style", "border:0");
   frame.setAttribute("allow", "clipboard-write");
   frame.setAttribute("sandbox", "allow-scripts allow-same-origin allow-downloads");
-  const texts = { Link: address.href, "Embed code": frame.outerHTML };
+  const texts = { Link: address, "Embed code": frame.outerHTML };
+  if (unanswered) texts["Unanswered step"] = addressOf(unanswered);
   offerTexts({ title: "Share this view", texts, note });
 }
 
@@ -90,6 +107,7 @@ export function render({ model }) {
     png: savePicture,
     copy: offerTexts,
     share,
+    remember: (request) => attempt(() => remember(request)),
     persist: async () => {
       const value = await navigator.storage?.persist?.().catch(() => false);
       model.send_msg({ action: "persisted", value: value === true });
@@ -116,8 +134,10 @@ export function render({ model }) {
   showAddress();
 
   const studentKey = `${STUDENT_KEY} ${model.assignment}`;
-  const remember = () => sessionStorage.setItem(studentKey, JSON.stringify(model.signed_in));
-  model.on("signed_in", () => attempt(remember));
+  const keepStudent = () => sessionStorage.setItem(studentKey, JSON.stringify(model.signed_in));
+  model.on("signed_in", () => attempt(keepStudent));
   const signed_in = attempt(() => JSON.parse(sessionStorage.getItem(studentKey))) ?? {};
-  model.send_msg({ action: "hello", signed_in });
+  const memory = attempt(() => recall(sessionStorage)) ?? {};
+  const lasting = attempt(() => recall(localStorage)) ?? {};
+  model.send_msg({ action: "hello", signed_in, memory, lasting });
 }

@@ -38,6 +38,10 @@ export function render({ model, el }) {
 
   el.addEventListener("click", (event) => {
     if (event.target.closest("[data-scrolls-past]")) bringUp(el.getBoundingClientRect().bottom);
+    if (event.target.closest("[data-returns]")) {
+      bringUp(el.getBoundingClientRect().top);
+      el.querySelector("[tabindex]").focus({ preventScroll: true });
+    }
     const source = event.target.closest("[data-action]");
     if (source) model.send_msg({ action: source.dataset.action, value: source.dataset.value });
   });
@@ -58,6 +62,10 @@ export function render({ model, el }) {
     const { top } = el.getBoundingClientRect();
     if (top < HEADER_PIXELS || top > innerHeight * 0.6) bringUp(top);
   });
+  if (model.css_classes.includes("guide")) {
+    const mark = (entries) => root.host.toggleAttribute("data-away", !entries.at(-1).isIntersecting);
+    new IntersectionObserver(mark, { rootMargin: `-${HEADER_PIXELS}px 0px 100% 0px` }).observe(root.host);
+  }
   if (model.live) el.setAttribute("aria-live", "polite");
   show();
 }

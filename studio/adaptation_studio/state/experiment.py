@@ -59,6 +59,8 @@ class ExperimentState(SettingsState):
         self.is_active, self.is_settled = False, True
         self._job: Job | None = None
         self._saw: tuple[object, ...] = ("",)
+        if prefix is not None:
+            page.experiments[prefix] = self
         self.read_link()
         page.param.watch(lambda event: self._revisit(), "visited")
         page.param.watch(lambda event: self.catch_up(), "outdated")
@@ -76,7 +78,10 @@ class ExperimentState(SettingsState):
     def change(self, values: Mapping[str, Any], settled: bool = True) -> None:
         super().change(values)
         if settled:
+            before = self.page.link
             self.write_link()
+            if self.page.link != before:
+                self.page.param.trigger("adjusted")
         self.run(settled=settled)
 
     def reset(self) -> None:

@@ -12,10 +12,19 @@ from adaptation_studio.state.jobs import JobRunner
 
 
 class SharedState(JobRunner):
-    """The link and the notices, on top of the ledger and the jobs. Views watch its parameters."""
+    """The link and the notices, on top of the ledger and the jobs. Views watch its parameters.
+
+    Attributes:
+        memory: Texts that outlast a reload of this tab, and go into no link.
+        lasting: Texts that this browser keeps for all its tabs.
+        experiments: The `ExperimentState` of each prefix in links, once it has been made.
+    """
 
     link = param.Dict({}, doc="The address's keys. It is replaced, never changed in place.")
     visited = param.Event(doc="A link was followed, so everything reads its part of it anew.")
+    adjusted = param.Event(doc="The user has changed a setting that the link holds.")
+    recalled = param.Event(doc="The browser has said what this tab and this device remember.")
+    sought = param.Dict({}, doc="The latest request to bring a section into view.")
     ran = param.Event(doc="Some experiment has a new result.")
     problems = param.List([], doc="What was wrong with the link or the course file.")
     hides_results = param.Boolean(False, doc="Whether a lesson hides the results until its reveal.")
@@ -27,6 +36,9 @@ class SharedState(JobRunner):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self.course = host.course
+        self.memory: dict[str, str] = {}
+        self.lasting: dict[str, str] = {}
+        self.experiments: dict[str, Any] = {}
         self.visit(host.link)
 
     @property
@@ -38,6 +50,11 @@ class SharedState(JobRunner):
     def technical(self) -> bool:
         """Whether the equations show."""
         return self.link.get("technical") == "1"
+
+    @property
+    def sections(self) -> list[str]:
+        """The keys of the folds that are open."""
+        return [key for key in self.link.get("show", "").split(",") if key]
 
     @property
     def has_work(self) -> bool:
@@ -63,6 +80,32 @@ class SharedState(JobRunner):
         """Change keys of the address. None removes one."""
         merged = {**self.link, **values}
         self.link = {key: str(value) for key, value in merged.items() if value is not None}
+
+    def unfold(self, key: str, is_open: bool = True) -> None:
+        """Open or close the fold with that key."""
+        others = [other for other in self.sections if other != key]
+        self.set_link({"show": ",".join([*others, key] if is_open else others) or None})
+
+    def bring_into_view(self, key: str) -> None:
+        """Scroll to a section, and open it if it is a fold."""
+        self.unfold(key)
+        self.sought = {"key": key, "count": self.sought.get("count", 0) + 1}
+
+    def remember(self, key: str, text: str | None, lasting: bool = False) -> None:
+        """Keep a text in `memory` or in `lasting`. None forgets it."""
+        kept = self.lasting if lasting else self.memory
+        if kept.get(key) != text:
+            kept.pop(key, None)
+            kept |= {} if text is None else {key: text}
+            self.send("remember", key=key, text=text, lasting=lasting)
+
+    def recall(self, memory: Mapping[str, str], lasting: Mapping[str, str]) -> None:
+        """Take what the browser remembered, and give it what was kept before it could listen."""
+        for kept, stored in ((self.memory, memory), (self.lasting, lasting)):
+            for key, text in kept.items():
+                self.send("remember", key=key, text=text, lasting=kept is self.lasting)
+            kept |= {**stored, **kept}
+        self.param.trigger("recalled")
 
     def send(self, kind: str, **details: Any) -> None:
         """Ask the browser for something. The count makes each request a new one."""

@@ -61,6 +61,8 @@ def sign_in(
 def sign_out(page: Page) -> None:
     """Put the student's work away, and go back to the course as a newcomer finds it."""
     page.abandon()
+    for key in list(page.memory):
+        page.remember(key, None)
     if page.host.notebooks:
         page.host.notebooks.leave()
     page.lesson.look(wanted="", wanted_updates=1)

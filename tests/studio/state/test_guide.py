@@ -18,8 +18,7 @@ def revealed(workspace):
         page, settle = open_page(workspace, f"lesson={key}&step={number}")
         guide = Guide(page)
         guide.predict(guide.step.answer)
-        if guide.waits_for:
-            page.lesson.open([guide.waits_for], guide.reveal)
+        guide.spend()
         settle()
         assert guide.is_revealed
         assert page.problems == []
@@ -36,11 +35,10 @@ def test_a_lesson_never_opens_a_task(workspace):
         for number, step in enumerate(lesson.steps, 1):
             guide.go(key, number)
             guide.reveal()
-            assert not guide.is_revealed
+            assert not (step.question and guide.is_revealed)
             guide.predict(1)
             settle()
             assert guide.is_revealed == (not step.needs)
-    assert len(guide.lessons) == 7
     assert len(Workspace(workspace).tasks().where(evidence="sealed")) == 4
 
 

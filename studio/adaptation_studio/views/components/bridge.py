@@ -39,14 +39,15 @@ class Bridge(JSComponent):
     def _handle_msg(self, message: Any) -> None:
         page = self._page
         if message["action"] == "hello":
-            page.later(lambda: self._welcome(message["signed_in"]))
+            page.later(lambda: self._welcome(message))
         elif message["action"] == "persisted":
             page.later(lambda: page.param.update(may_not_last=not message["value"]))
         else:
             page.later(page.refresh)
 
-    def _welcome(self, signed_in: Mapping[str, Any]) -> None:
-        page = self._page
+    def _welcome(self, hello: Mapping[str, Any]) -> None:
+        page, signed_in = self._page, hello["signed_in"]
+        page.recall(hello["memory"], hello["lasting"])
         if signed_in and page.course.assignment:
             sign_in(page, signed_in["student"], signed_in["settings"])
         # A store answers in order, so this comes after the sign-in, even where that fails.

@@ -15,25 +15,56 @@ from adaptation_studio.views.components.widgets import Html, Slider, View, act, 
 
 
 class Fold(View):
-    """A part that is folded away, and not even built until someone asks for it."""
+    """A part that is folded away, and not even built until someone asks for it.
 
-    def __init__(self, page: SharedState, title: str, build: Callable[[], Any]) -> None:
+    With a `key`, the link's `show` says whether it is open, so a reload or a lesson can open it.
+    """
+
+    def __init__(
+        self, page: SharedState, title: str, build: Callable[[], Any], key: str = ""
+    ) -> None:
         super().__init__()
-        self._title, self._build, self._is_open = title, build, False
+        self._page, self._title, self._build, self._key = page, title, build, key
+        self._is_open = False
         self._switch = Html(page, self._button(), {"fold": lambda _: self.toggle()})
         self._inside = box("stack hidden")
         self._layout = box("stack fold", self._switch, self._inside)
+        if key:
+            landmark(page, key, self._switch)
+            page.param.watch(lambda event: self._follow_link(), "link")
+            self._follow_link()
 
     def toggle(self) -> None:
         """Unfold it, or fold it again."""
-        self._is_open = not self._is_open
-        if not self._inside.objects:
+        self._show(not self._is_open)
+        if self._key:
+            self._page.unfold(self._key, self._is_open)
+
+    def _follow_link(self) -> None:
+        if self._is_open != (self._key in self._page.sections):
+            # What it builds may read the link and write to it, so the visit has to end first.
+            self._page.later(lambda: self._show(self._key in self._page.sections))
+
+    def _show(self, is_open: bool) -> None:
+        if is_open and not self._inside.objects:
             self._inside.objects = [self._build()]
+        self._is_open = is_open
         self._switch.text = self._button()
-        reveal(self._inside, self._is_open)
+        reveal(self._inside, is_open)
 
     def _button(self) -> str:
         return markup.button(self._title, "fold", kind="disclosure", expanded=self._is_open)
+
+
+def landmark(page: SharedState, key: str, head: Html) -> Html:
+    """`head`, as the place that a lesson's step with that `section` scrolls to."""
+
+    def scroll(event: Any) -> None:
+        if event.new["key"] == key:
+            head.reveals += 1
+
+    page.param.watch(scroll, "sought")
+    return head
 
 
 def controls(

@@ -149,11 +149,13 @@ def _status(page: Page) -> str:
 
 
 def _share(page: Page) -> None:
-    left_out = ("predicted", *links.PRIVATE_KEYS)
-    shared = {key: text for key, text in page.link.items() if key not in left_out}
+    shared = {key: text for key, text in page.link.items() if key not in links.PRIVATE_KEYS}
+    step = {key: page.link[key] for key in ("lesson", "step") if key in page.link}
     note = "A link sets the controls. It never opens a task, and holds none of your data."
     if any(key in page.link for key in links.PRIVATE_KEYS):
         note += " The names of your held-out tasks are left out."
+    if step:
+        note += " It has your settings and answers in this lesson. The unanswered step has neither."
     if not page.host.is_static:
         note += " This address works on this computer only: build the static site to publish it."
-    page.send("share", query=links.write_link(shared), note=note)
+    page.send("share", query=links.write_link(shared), unanswered=links.write_link(step), note=note)

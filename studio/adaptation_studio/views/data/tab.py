@@ -75,6 +75,16 @@ class Tab(View):
         self._layout = box("stack", *self._opening(), self._check, *self._results.values())
         # Figures are slow to build in a browser, so that happens while the user looks for a file.
         page.later(lambda: self._prepare("calibration"), 0.1)
+        self._example = ""
+        page.param.watch(lambda event: page.later(self._follow_link), "visited")
+        page.later(self._follow_link)
+
+    def _follow_link(self) -> None:
+        """Load the example that a link or a lesson names."""
+        if (kind := self._page.link.get("example")) in _EXAMPLES and kind != self._example:
+            # Training exposes tasks, so another split than the example's own waits for a click.
+            split = SplitSettings.declared().keys() & self._page.data.linked()
+            self._load_example(kind, may_train=not split)
 
     def _opening(self) -> list[Any]:
         page = self._page
@@ -112,12 +122,15 @@ class Tab(View):
     def _split_controls(self) -> Any:
         return controls(self._page, self._page.data, list(SplitSettings.declared()))
 
-    def _load_example(self, kind: str) -> None:
+    def _load_example(self, kind: str, may_train: bool = True) -> None:
         self._stop_reading()
         self._load(
             f"The synthetic example of {_KINDS[kind].lower()}", read_sheet(_EXAMPLES[kind]())
         )
-        self._compute()
+        self._example = kind
+        self._page.set_link({"example": kind})
+        if may_train:
+            self._compute()
 
     def _download_example(self, kind: str) -> None:
         from adaptation_studio.state.exports import download
@@ -133,6 +146,8 @@ class Tab(View):
             self._reading.drop()
 
     def _load(self, name: str, sheet: Sheet) -> None:
+        self._example = ""
+        self._page.set_link({"example": None})
         if self._sheet is not None and self._sheet.headers != sheet.headers:
             self._page.data.settings = self._page.data.settings.changed(held_out=[])
             self._page.data.write_link()

@@ -91,7 +91,7 @@ class Tab(View):
 
         lead = "Does the trade-off survive in a network of three layers, however wide it is?"
         title = Html(self._page, markup.heading("Deep linear networks", lead), kind="section")
-        return [title, Fold(self._page, "Show the sweep over widths and rates", build)]
+        return [title, Fold(self._page, "Show the sweep over widths and rates", build, "deep")]
 
     def _pick(self, row: Mapping[str, Any]) -> None:
         self._state.pick(row)
