@@ -74,9 +74,9 @@ class FeatureModel:
     def top_eigenvalue(self, batch: Factors, rates: Floats) -> Floats:
         root = batch.root * np.sqrt(rates)
         matrices = root.mT @ root
-        is_finite = np.isfinite(matrices).all(axis=(1, 2))
-        largest = np.linalg.eigvalsh(np.where(is_finite[:, None, None], matrices, 0))[:, -1]
-        return np.where(is_finite, largest, np.nan)
+        is_finite = np.isfinite(matrices).all(axis=(1, 2), keepdims=True)
+        largest = np.linalg.eigvalsh(np.where(is_finite, matrices, 0))[:, -1]
+        return np.where(np.ravel(is_finite), largest, np.nan)
 
     def floor(self, batch: Factors) -> Floats:
         return self.error(own_fits(batch)[0], batch)

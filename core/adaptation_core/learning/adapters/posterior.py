@@ -1,0 +1,62 @@
+"""Bayesian adaptation: from a Gaussian prior on the coefficients to each task's posterior."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptation_core.base import Floats
+from adaptation_core.learning.models.in_features import Factors, times, triangular_root
+
+LEVEL = 0.9
+"""The share of new rows that a prediction interval is meant to cover."""
+_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
+
+
+class Prior(NamedTuple):
+    """Each task's coefficients are N(μ, Σ), and its rows have noise of variance s².
+
+    Attributes:
+        mean: μ, as (P,).
+        root: (P, P), with Σ = root·rootᵀ. Σ may be singular.
+        noise: s².
+        mean_root: (P, P), the same for the covariance of μ, which was estimated from few tasks.
+    """
+
+    mean: Floats
+    root: Floats
+    noise: float
+    mean_root: Floats
+
+
+class Posterior(NamedTuple):
+    """Each task's coefficients (tasks, P), a root (tasks, P, P) of their covariance, and s²."""
+
+    mean: Floats
+    root: Floats
+    noise: float
+
+    def predict(self, task: int, design: Floats) -> tuple[Floats, Floats]:
+        """One task's predictions (rows,) at a design (rows, P), and their intervals' half-width."""
+        variance = self.noise + ((design @ self.root[task]) ** 2).sum(axis=1)
+        return design @ self.mean[task], _QUANTILE * np.sqrt(variance)
+
+
+def posterior(prior: Prior, support: Factors) -> Posterior:
+    """The posterior mean μ + ΣXᵀ(XΣXᵀ + s²I)⁻¹(y − Xμ) of each task, with its uncertainty.
+
+    That includes the error of μ, twice: once as it is, and once because maximum likelihood
+    measures Σ around the estimate of μ, which makes Σ too small by as much.
+    """
+    size, weights = len(prior.mean), np.sqrt(support.rows / prior.noise)[:, None, None]
+    residuals = support.target - times(support.root, prior.mean)
+    # Ridge regression in the coordinates where the prior is N(0, I), for the residuals and for
+    # each way in which μ may be off.
+    columns = [support.root @ prior.root, residuals[..., None], support.root @ prior.mean_root]
+    rows = weights * np.concatenate(columns, axis=2)
+    ridge = np.broadcast_to(np.eye(size, rows.shape[-1]), rows.shape)
+    upper = triangular_root(np.concatenate([rows, ridge], axis=1))[:, :size]
+    spread = prior.root @ np.linalg.inv(upper[..., :size])
+    moves = spread @ upper[..., size:]
+    both = np.concatenate([spread, np.sqrt(2) * (prior.mean_root - moves[..., 1:])], axis=2)
+    return Posterior(prior.mean + moves[..., 0], triangular_root(both.mT).mT, prior.noise)

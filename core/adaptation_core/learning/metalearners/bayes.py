@@ -1,0 +1,153 @@
+"""Learning a Gaussian prior from tasks by maximum likelihood: a linear mixed model.
+
+With D = Σ/s², the best μ and s² have closed forms, which leaves the deviance
+
+    f(D) = Σₜ log|Vₜ| + N·log Q,  Vₜ = I + XₜDXₜᵀ,  Q = Σₜ (yₜ − Xₜμ)ᵀVₜ⁻¹(yₜ − Xₜμ).
+
+Newton's method minimises it over a triangular root of D, which reaches a singular D as fast as any
+other, where EM would crawl. Each task enters through its `Factors`, so its rows are read once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptation_core.base import Floats, Progress, Steps
+from adaptation_core.learning.adapters.posterior import Prior
+from adaptation_core.learning.models.in_features import (
+    Factors,
+    orthonormal_basis,
+    times,
+    triangular_root,
+)
+
+_LEAST_NOISE = 1e-16
+"""Added to s², in standard units, since tasks with no noise have no maximum of the likelihood."""
+_MOST_STEPS = 500
+_FLAT = 1e-7
+"""A curvature of f below this is taken for none. Steps are in units that make the usual ones 1."""
+_LAST_STEP = 1e-6
+"""Newton's method squares the error, so no other step need follow one that is this short."""
+
+
+class _Tasks(NamedTuple):
+    """Each task's X (tasks, P, P) and y (tasks, P) after QR, their summed residual, and N."""
+
+    x: Floats
+    y: Floats
+    rest: float
+    rows: int
+
+
+class _Point(NamedTuple):
+    """All that follows from one D = axes·diag(spreads²)·axesᵀ, in the coordinates of its axes.
+
+    Attributes:
+        information: Mₜ = XₜᵀVₜ⁻¹Xₜ, as (tasks, P, P).
+        scores: uₜ = XₜᵀVₜ⁻¹(yₜ − Xₜμ), as (tasks, P).
+        mean_root: A root of (ΣMₜ)⁻¹, which is the covariance of μ over s².
+        noise: s² = Q/N.
+        deviance: f for each task.
+    """
+
+    axes: Floats
+    spreads: Floats
+    information: Floats
+    scores: Floats
+    mean: Floats
+    mean_root: Floats
+    noise: float
+    deviance: float
+
+
+def learn_prior(batch: Factors) -> Steps[Prior]:
+    """The prior under which the tasks' rows are most likely. y must be in standard units.
+
+    A feature that the others already give gets a coefficient of 0, with no variance. Where no task
+    has more rows than features, the likelihood can grow without bound as s² falls, so one more
+    residual is counted, of the pooled fit's size.
+    """
+    basis, weights = orthonormal_basis(batch), np.sqrt(batch.rows)[:, None]
+    x, rows = weights[..., None] * batch.root @ basis, int(batch.rows.sum())
+    rest = float(batch.rows @ batch.rest) + rows * _LEAST_NOISE
+    tasks, size = _Tasks(x, weights * batch.target, rest, rows), basis.shape[1]
+
+    pooled = _evaluate(tasks, np.zeros((size, size))).noise
+    if batch.rows.max() <= size:
+        tasks = tasks._replace(rest=rest + pooled)
+    within = tasks.rest / max(np.maximum(batch.rows - size, 0).sum(), 1)
+    point = _evaluate(tasks, np.eye(size) * np.sqrt(max(pooled / within, 1) / size))
+    for done in range(_MOST_STEPS):
+        yield Progress(done, max(done + 1, 12), "Learning the prior")
+        point, length = _descend(tasks, point)
+        if length < _LAST_STEP:
+            break
+
+    turn, padding = basis @ point.axes, [(0, 0), (0, len(basis) - size)]
+    roots = turn * point.spreads, turn @ point.mean_root
+    root, mean_root = (np.sqrt(point.noise) * np.pad(one, padding) for one in roots)
+    return Prior(turn @ point.mean, root, point.noise, mean_root)
+
+
+def _evaluate(tasks: _Tasks, root: Floats) -> _Point:
+    """The point D = root·rootᵀ."""
+    axes, spreads, _ = np.linalg.svd(root)
+    x, size = tasks.x @ axes, len(spreads)
+    identity = np.broadcast_to(np.eye(x.shape[1]), (len(x), x.shape[1], x.shape[1]))
+    upper = triangular_root(np.concatenate([(x * spreads).mT, identity], axis=1))
+    white = np.linalg.solve(upper.mT, np.concatenate([x, tasks.y[..., None]], axis=2))
+    pooled = triangular_root(white.reshape(-1, size + 1))
+    mean_root = np.linalg.inv(pooled[:size, :size])
+    mean = mean_root @ pooled[:size, -1]
+    x, residuals = white[..., :-1], white @ np.append(-mean, 1)
+    noise = (tasks.rest + float((residuals**2).sum())) / tasks.rows
+    determinants = 2 * np.log(np.abs(np.diagonal(upper, axis1=1, axis2=2))).sum()
+    deviance = float(determinants + tasks.rows * np.log(noise)) / len(x)
+    return _Point(axes, spreads, x.mT @ x, times(x.mT, residuals), mean, mean_root, noise, deviance)
+
+
+def _descend(tasks: _Tasks, point: _Point) -> tuple[_Point, float]:
+    """One damped Newton step, and its length. Where f curves down, it goes that way."""
+    size = len(point.spreads)
+    lower = np.tril_indices(size)
+    units = 1 / np.sqrt(np.diagonal(point.information.mean(axis=0)))[lower[0]]
+    gradient, hessian = _derivatives(point, tasks.rows)
+    curvatures, directions = np.linalg.eigh(hessian * np.outer(units, units))
+    slopes = (gradient * units) @ directions
+    lengths = np.abs(slopes) / np.maximum(np.abs(curvatures), _FLAT)
+    is_saddle = (curvatures < -_FLAT) & (np.abs(slopes).max() < _LAST_STEP**0.5)
+    step = directions @ np.copysign(np.where(is_saddle, 1, np.minimum(lengths, 1)), -slopes)
+    rounding = 1e-13 * (abs(point.deviance) + tasks.rows / len(tasks.y))
+    while (length := float(np.abs(step).max())) > _LAST_STEP**2:
+        root = np.diag(point.spreads)
+        root[lower] += step * units
+        trial = _evaluate(tasks, point.axes @ root)
+        if trial.deviance <= point.deviance + rounding:
+            return trial, length
+        step /= 3
+    return point, 0.0
+
+
+def _derivatives(point: _Point, rows: int) -> tuple[Floats, Floats]:
+    """The gradient and the Hessian of f for each task, in the lower triangle of D's root."""
+    information, size = point.information, len(point.spreads)
+    scores = point.scores / np.sqrt(point.noise)
+    squares = scores[:, :, None] * scores[:, None, :]
+    flat = information.reshape(len(scores), -1)
+    row, column = np.tril_indices(size)
+    # How D changes with each entry of its root.
+    changes = np.eye(size)[row, :, None] * np.diag(point.spreads)[column, None, :]
+    changes = (changes + changes.mT).reshape(len(row), -1)
+
+    slope = (information - squares).sum(axis=0)
+    pairs = flat.T @ (2 * squares - information).reshape(len(scores), -1)
+    direct = pairs.reshape([size] * 4).transpose(0, 2, 1, 3).reshape(size**2, -1)
+    through_mean = changes @ (flat.T @ scores).reshape(size, -1).T @ point.mean_root
+    through_noise = changes @ squares.sum(axis=0).ravel()
+    hessian = (
+        changes @ direct @ changes.T
+        - 2 * through_mean @ through_mean.T
+        - np.outer(through_noise, through_noise) / rows
+        + 2 * (column[:, None] == column) * slope[np.ix_(row, row)]
+    )
+    return changes @ slope.ravel() / len(scores), hessian / len(scores)
