@@ -5,7 +5,7 @@ from pathlib import Path
 
 from adaptation_core.base import InputError, Steps, finish, quote
 from adaptation_core.base.files import explained
-from adaptation_core.datasets.readers.delimited import read_delimited
+from adaptation_core.datasets.readers.formats.delimited import read_delimited
 from adaptation_core.datasets.readers.limits import MAX_BYTES, check_bytes
 from adaptation_core.datasets.readers.sheet import Sheet
 
@@ -22,23 +22,25 @@ _OTHER_FORMATS = {
 }
 
 
-def read_sheet(content: bytes, encoding: str = "") -> Sheet:
-    """The table in a CSV, TSV or xlsx file. `encoding` overrules the one detected in text.
+def read_sheet(content: bytes, encoding: str = "", worksheet: str = "") -> Sheet:
+    """The table in a CSV, TSV or xlsx file.
+
+    `encoding` overrules the one detected in text, and `worksheet` the one found in a workbook.
 
     >>> sheet = read_sheet(b"Site 4\\n\\ntask;x;y\\n007;1,5;2\\n")
     >>> sheet.headers, len(sheet)
     (['task', 'x', 'y'], 1)
     """
-    return finish(read_sheet_in_steps(content, encoding))
+    return finish(read_sheet_in_steps(content, encoding, worksheet))
 
 
-def read_sheet_in_steps(content: bytes, encoding: str = "") -> Steps[Sheet]:
+def read_sheet_in_steps(content: bytes, encoding: str = "", worksheet: str = "") -> Steps[Sheet]:
     """`read_sheet` in steps, for a page that shows progress and can cancel."""
     check_bytes(len(content))
     if content.startswith(b"PK\x03\x04"):
-        from adaptation_core.datasets.readers.workbook import read_workbook
+        from adaptation_core.datasets.readers.formats.workbook import read_workbook
 
-        return (yield from read_workbook(content))
+        return (yield from read_workbook(content, worksheet))
     for start, name in _OTHER_FORMATS.items():
         if content.startswith(start):
             raise InputError(f"The file is {name}. Save its table as CSV or xlsx.")

@@ -5,14 +5,14 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from adaptation_core.base import InputError, Integers, Progress, Steps, plural, quote
 from adaptation_core.base.tables.tidy import unguard
 from adaptation_core.datasets.readers import limits
-from adaptation_core.datasets.readers.cells import as_name
+from adaptation_core.datasets.readers.cells import UNSAVED, as_name
 from adaptation_core.datasets.readers.header import SAMPLE_ROWS, filled_width, find_header
 
 T = TypeVar("T")
@@ -20,12 +20,21 @@ BETWEEN = "\0"
 _BATCH = 128
 
 
+class Suspect(NamedTuple):
+    """A value that looks like a missing marker, and the warning about it."""
+
+    marker: str
+    warning: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Sheet:
     """Named columns of text. Rows are numbered as a spreadsheet shows them.
 
     Each of `texts` is one column's cells joined by `BETWEEN`, which takes no more memory than the
-    file did. `separator` is empty for a workbook.
+    file did. `separator` is empty for a workbook, and `worksheets` has the titles of its visible
+    ones. A sheet that was made from others has `locate`, which says where a cell first stood.
+    `suspects` are values that look like missing markers.
     """
 
     headers: list[str]
@@ -33,6 +42,9 @@ class Sheet:
     row_numbers: Integers
     separator: str
     notices: tuple[str, ...]
+    worksheets: tuple[str, ...] = ()
+    locate: Callable[[int, int], str] | None = None
+    suspects: tuple[Suspect, ...] = ()
     _parsed: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -55,16 +67,30 @@ class Sheet:
         """Whether a column has nothing in any row."""
         return _is_blank(self.texts[column])
 
+    def place(self, column: int, position: int) -> str:
+        """Where the user finds a cell: "Row 6, column 'x'"."""
+        if self.locate:
+            return self.locate(column, position)
+        return f"Row {self.row_numbers[position]}, column {quote(self.headers[column])}"
+
     def problem(self, column: int, position: int, complaint: str) -> InputError:
         """The error for one cell: its row, column and value, then `complaint`."""
         value = quote(as_name(self.texts[column].split(BETWEEN, position + 1)[position]))
-        place = f"Row {self.row_numbers[position]}, column {quote(self.headers[column])}"
-        return InputError(f"{place}: {value} {complaint}")
+        return InputError(f"{self.place(column, position)}: {value} {complaint}")
+
+    def check_saved(self, column: int) -> None:
+        """Refuse a column with a formula that has no saved value."""
+        if (found := self.texts[column].find(UNSAVED)) >= 0:
+            raise InputError(
+                f"{self.place(column, self.texts[column].count(BETWEEN, 0, found))} is a formula "
+                "with no saved value. Open the workbook in a spreadsheet program, and save it."
+            )
 
     def parsed(self, parse: Callable[..., T], column: int, *options: Hashable) -> T:
         """`parse(sheet, column, *options)`, computed again only when the options change."""
         key = parse, column
         if key not in self._parsed or self._parsed[key][0] != options:
+            self.check_saved(column)
             self._parsed[key] = options, parse(self, column, *options)
         return self._parsed[key][1]
 
@@ -77,18 +103,21 @@ def build_sheet(
     `expected` is a guess at the number of rows, which only the progress depends on.
     """
     top = list(map(_within_limit, islice(rows, SAMPLE_ROWS)))
-    start = find_header(top)
-    header = top[start]
+    header, start, end, units = find_header(top)
     if not separator:
         header = header[: filled_width(header)]
-    body = chain(top[start + 1 :], rows)
-    texts, row_numbers, short = yield from _gather(body, start + 2, expected, header, separator)
+    body = chain(top[end:], rows)
+    texts, row_numbers, short = yield from _gather(body, end + 1, expected, header, separator)
 
     names = [" ".join(unguard(as_name(name)).split()) for name in header]
     kept = [place for place, name in enumerate(names) if name or not _is_blank(texts[place])]
     notices = list(notices)
     if any(map(filled_width, top[:start])):
         notices.append(f"The header is row {start + 1}; the rows above it were skipped.")
+    if len(units) == 1:
+        notices.append(f"Row {end} was taken for units, and skipped.")
+    elif units:
+        notices.append(f"Rows {units[0] + 1} to {end} were taken for units, and skipped.")
     if short:
         notices.append(
             f"{plural(len(short), 'row')} ended before the last column, first row {short[0]}. "

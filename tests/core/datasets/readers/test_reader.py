@@ -111,7 +111,7 @@ def test_every_saved_form_gives_the_clean_rows(form):
         ("task,x,z\na,1,2\n", "no column 'y'.*--y.*'z'"),
         ("task,x,y,y\na,1,2,3\n", "2 columns are named 'y'"),
         ("Title\n\ntask,x,y\na,1,2\n\na,about 3,4\n", "Row 6, column 'x': 'about 3' is not a n"),
-        ("task,x,y\n,ppb,ppm\na,1,2\n", "Row 2, column 'x': 'ppb'"),
+        ("task,x,y\na,one,two\na,1,2\n", "Row 2, column 'x': 'one'"),
         ("task,x,y\na,1,2\ntask,x,y\na,1,2\n", "Row 3, column 'x': 'x'"),
         ("task,x,y\na,1,2\na,1,5,2\n", "Row 3 has 4 cells"),
         ('task,x,y,note\na,1,2,"\na,2,3,ok\na,3,4,"\n', "Row 2, column 'note'.*quote"),

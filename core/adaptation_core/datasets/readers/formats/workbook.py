@@ -1,17 +1,18 @@
 """Workbooks (xlsx). A small zip can unpack to anything, so it is measured before it is parsed."""
 
-import datetime
 import io
 import warnings
 import zipfile
-from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
-from adaptation_core.base import InputError, Steps, quote
+from adaptation_core.base import InputError, Steps, quote, shortlist
 from adaptation_core.datasets.readers import limits
-from adaptation_core.datasets.readers.cells import NATIVE, looks_numeric
-from adaptation_core.datasets.readers.header import SAMPLE_ROWS
+from adaptation_core.datasets.readers.formats.worksheet import Remarks, find_remarks, worksheet_rows
+from adaptation_core.datasets.readers.header import SAMPLE_ROWS, is_measurement
 from adaptation_core.datasets.readers.sheet import Sheet, build_sheet
 
 _MAX_UNPACKED = 8 * limits.MAX_BYTES
@@ -20,11 +21,12 @@ _MAX_PARTS = 5_000
 _MAX_HELD = 2**22
 _UNREAD = ("/media/", "/embeddings/", "/pivotcache/", "/externallinks/", "calcchain")
 _DAMAGED = "The file is a zip, but no xlsx workbook that can be read. Save it as xlsx or CSV."
+_CHOOSE = 'Choose another with --worksheet ("Worksheet" on the page).'
 
 
-def read_workbook(content: bytes) -> Steps[Sheet]:
-    """The table in the first visible worksheet that has one."""
-    steps = _first_table(content)
+def read_workbook(content: bytes, worksheet: str = "") -> Steps[Sheet]:
+    """The table in the worksheet of that name, or else in the first visible one that has one."""
+    steps = _table(content, worksheet)
     try:
         while True:
             # The filter holds for the whole process, so it is lifted between steps.
@@ -67,40 +69,39 @@ def _measure(content: bytes) -> int:
     return longest
 
 
-def _first_table(content: bytes) -> Steps[Sheet]:
+def _table(content: bytes, worksheet: str) -> Steps[Sheet]:
     longest = _measure(content)
     from openpyxl import load_workbook
 
     book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-    try:
+    with closing(book), zipfile.ZipFile(io.BytesIO(content)) as archive:
+
+        @cache
+        def remarks(page: Any) -> Remarks:
+            with archive.open(page._worksheet_path) as xml:
+                return find_remarks(xml)
+
+        def has_measurements(page: Any) -> bool:
+            rows = islice(worksheet_rows(page, remarks(page)), SAMPLE_ROWS)
+            return sum(map(is_measurement, rows)) >= 2
+
         visible = [page for page in book.worksheets if page.sheet_state == "visible"]
-        declared = {page.title: page.max_row or 0 for page in visible}
-        page = next(filter(_has_numbers, visible), visible[0])
-        notices = [f"Only the worksheet {quote(page.title)} was read."] if len(visible) > 1 else []
-        expected = longest or declared[page.title]
-        return (yield from build_sheet(_rows(page), expected, "", notices))
-    finally:
-        book.close()
+        declared = {page.title: page.max_row or 0 for page in book.worksheets}
+        notices = []
+        if worksheet:
+            page = _named(book.worksheets, worksheet)
+        else:
+            page = next(filter(has_measurements, visible), visible[0])
+            if len(visible) > 1:
+                notices.append(f"Only the worksheet {quote(page.title)} was read. {_CHOOSE}")
+        rows = worksheet_rows(page, remarks(page))
+        sheet = yield from build_sheet(rows, longest or declared[page.title], "", notices)
+        return replace(sheet, worksheets=tuple(page.title for page in visible))
 
 
-def _has_numbers(page: Any) -> bool:
-    """Whether a worksheet starts like a table of measurements, and not like a page of notes."""
-    rows = islice(_rows(page), SAMPLE_ROWS)
-    return sum(sum(map(looks_numeric, row)) >= 2 for row in rows) >= 2
-
-
-def _rows(page: Any) -> Iterator[list[str]]:
-    page.reset_dimensions()  # A worksheet may declare any size.
-    cells = 0
-    for row in page.iter_rows(values_only=True):
-        cells += len(row)
-        limits.check_cells(cells)
-        yield list(map(_text, row[: limits.MAX_COLUMNS + 1]))
-
-
-def _text(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else NATIVE + repr(value)
-    return value.isoformat() if isinstance(value, datetime.date) else str(value)
+def _named(pages: list[Any], worksheet: str) -> Any:
+    for page in pages:
+        if page.title.strip().casefold() == worksheet.casefold():
+            return page
+    titles = shortlist([quote(page.title) for page in pages], 20)
+    raise InputError(f"The workbook has no worksheet {quote(worksheet)}. Choose from: {titles}.")
