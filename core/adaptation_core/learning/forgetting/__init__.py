@@ -1,0 +1,1 @@
+"""Forgetting rules, which follow a drifting linear model through a stream of periods."""
