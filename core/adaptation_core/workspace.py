@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +12,10 @@ from adaptation_core.base import FASTEST, Backend, InputError, Steps, Table, quo
 from adaptation_core.base.files import check_writable, read_within, save
 from adaptation_core.catalog import find_experiment
 from adaptation_core.datasets.loaders import Source
+from adaptation_core.datasets.readers.assembly.assemble import load_sheet
+from adaptation_core.datasets.readers.assembly.files import Data, paths_of
 from adaptation_core.datasets.readers.columns import Columns
-from adaptation_core.datasets.readers.reader import read_file, read_sheet
+from adaptation_core.datasets.readers.sheet import Sheet
 from adaptation_core.driver import Driver
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
@@ -30,6 +32,9 @@ from adaptation_core.studies.designs.design import ReadSheet
 
 File = str | os.PathLike[str]
 Values = Mapping[str, Any] | None
+Warn = Callable[[str], object]
+_LOG = logging.getLogger("adaptation_core")
+_OF_REFERENCE = {"average", "reference_time", "reference_worksheet"}
 
 
 class Workspace:
@@ -55,25 +60,33 @@ class Workspace:
         self._driver = Driver(folder)
 
     def tasks(
-        self, settings: Values = None, *, data: File | None = None, columns: Values = None
+        self,
+        settings: Values = None,
+        *,
+        data: Data | None = None,
+        columns: Values = None,
+        reference: Data | None = None,
     ) -> Table:
         """List the tasks and their evidence status. It opens nothing.
 
         Args:
-            settings, data, columns: As for `curves`.
+            settings, data, columns, reference: As for `curves`.
 
         Returns:
             A row for each task: `task`, `split`, `evidence`, `reason`, `family`, `rows` and
             `fingerprint`.
         """
-        return statuses(self._curves_request(settings, data, columns).data, self._driver.ledger())
+        return statuses(
+            self._curves_request(settings, data, columns, reference).data, self._driver.ledger()
+        )
 
     def curves(
         self,
         settings: Values = None,
         *,
-        data: File | None = None,
+        data: Data | None = None,
         columns: Values = None,
+        reference: Data | None = None,
         open: Iterable[str] = (),
         open_all: bool = False,
         sweep: Values = None,
@@ -85,9 +98,12 @@ class Workspace:
 
         Args:
             settings: Values by setting name (docs/settings.md). Others keep their defaults.
-            data: A CSV, TSV or xlsx file of measurements. With none, the lesson's tasks are used.
-            columns: The file's header for `task`, `x`, `y`, `time`, `group`, `split` and `role`,
-                and the options `ignore`, `missing`, `decimal`, `dates` and `encoding`.
+            data: Measurements: a CSV, TSV or xlsx file; several files, a folder or a zip with one
+                for each sensor; a data frame or a mapping of arrays; or such tables by task name.
+                With none, the lesson's tasks are used.
+            columns: The header for `task`, `x`, `y`, `time`, `group`, `split` and `role`, and the
+                options in docs/data-files.md, such as `missing`, `worksheet`, `wide` and `sensor`.
+            reference: The reference's own record, given as `data` is, which is joined on time.
             open: Names of held-out tasks to open.
             open_all: Whether to open every held-out task.
             sweep: Lists of values by setting name. Every combination is run, and they are stacked.
@@ -97,16 +113,17 @@ class Workspace:
             The tables `curves` (a row for each task, start and budget), `starts`, `costs` and
             `targets`.
         """
-        source = self._source(data, columns)
+        source = self._source(data, columns, reference)
         requests = sweep_requests(curves_for(source), source, settings, sweep, backend)
-        return self._evaluate(requests, data, open, open_all)
+        return self._evaluate(requests, paths_of(data, reference), open, open_all)
 
     def stream(
         self,
-        data: File,
+        data: Data,
         settings: Values = None,
         *,
         columns: Values = None,
+        reference: Data | None = None,
         open: Iterable[str] = (),
         open_all: bool = False,
     ) -> Result:
@@ -117,15 +134,17 @@ class Workspace:
         Args:
             data: A file with one sensor's record, which needs a time column.
             settings: `period` and `windows`.
-            columns: As for `curves`.
+            columns, reference: As for `curves`.
             open: ["held-out"] records the chosen window, then opens the last part for good.
             open_all: Whether to do the same.
 
         Returns:
             The tables `windows` (a row for each window and part) and `lines` (for each period).
         """
-        requests = sweep_requests(find_experiment("stream"), file_source(data, columns), settings)
-        return self._evaluate(requests, data, open, open_all)
+        requests = sweep_requests(
+            find_experiment("stream"), file_source(data, columns, reference), settings
+        )
+        return self._evaluate(requests, paths_of(data, reference), open, open_all)
 
     def phase(self, settings: Values = None, *, backend: Backend = FASTEST) -> Result:
         """Compute a phase diagram: where keeping old tasks beats learning from the current one.
@@ -166,17 +185,22 @@ class Workspace:
         return self._run("deep", settings, backend)
 
     def freeze(
-        self, settings: Values = None, *, data: File | None = None, columns: Values = None
+        self,
+        settings: Values = None,
+        *,
+        data: Data | None = None,
+        columns: Values = None,
+        reference: Data | None = None,
     ) -> str:
         """Record settings as final. A task that was opened stays development evidence.
 
         Args:
-            settings, data, columns: As for `curves`.
+            settings, data, columns, reference: As for `curves`.
 
         Returns:
             Their `config_id`.
         """
-        request = self._curves_request(settings, data, columns)
+        request = self._curves_request(settings, data, columns, reference)
         self._driver.run(gate.record(gate.freeze(request)))
         return request.config_id
 
@@ -184,8 +208,9 @@ class Workspace:
         self,
         settings: Values = None,
         *,
-        data: File | None = None,
+        data: Data | None = None,
         columns: Values = None,
+        reference: Data | None = None,
         coincidence: str = "",
     ) -> str:
         """Record the plan of a study, before any of its tasks is seen.
@@ -195,35 +220,40 @@ class Workspace:
         Args:
             settings: The plan, by setting name: `first`, `second`, `budget` and the rest.
             data: A file whose sealed tasks are studied. With none, tasks are drawn from a family.
-            columns: As for `curves`.
+            columns, reference: As for `curves`.
             coincidence: Why the doubts on its tasks are a coincidence. The claim will quote it.
 
         Returns:
             The study's name. The same plan on the same tasks always has the same name.
         """
-        steps = studies.declare(self._source(data, columns), settings or {}, coincidence)
+        steps = studies.declare(self._source(data, columns, reference), settings or {}, coincidence)
         declared = self._driver.run(steps)
         for notice in declared.notices:
-            logging.getLogger("adaptation_core").warning(notice)
+            _LOG.warning(notice)
         return declared.name
 
     def run_study(
-        self, name: str = "", *, data: File | None = None, backend: Backend = "numpy"
+        self,
+        name: str = "",
+        *,
+        data: Data | None = None,
+        reference: Data | None = None,
+        backend: Backend = "numpy",
     ) -> Result:
         """Run a declared study. Its seed is drawn once, so every later call gives the same result.
 
         Args:
             name: The study's name. By default it is the one that was declared last.
-            data: The file that it was declared on, if any. The ledger holds no measurements.
+            data, reference: What it was declared on, if anything. The ledger holds no measurements.
             backend: "numpy" or "jax".
 
         Returns:
             The tables `summary` (a row for each budget, with the verdict), `differences`, `runs`,
             `starts`, `costs` and `studies`.
         """
-        return self._result(
-            studies.run_study(name, sheet_reader(data), backend, check=check_study_memory), data
-        )
+        read_sheet = sheet_reader(data, reference)
+        steps = studies.run_study(name, read_sheet, backend, check=check_study_memory)
+        return self._result(steps, paths_of(data, reference))
 
     def replay(self, bundle: File, *, backend: Backend | None = None) -> Replay:
         """Compute a bundle again and compare every number. That exposes its tasks in this ledger.
@@ -237,34 +267,35 @@ class Workspace:
         """
         return self._driver.run(replay(read_within(Path(bundle), MAX_BUNDLE_BYTES), backend))
 
-    def _source(self, data: File | None, columns: Values) -> Source:
-        return self._driver.source(file_source(data, columns))
+    def _source(self, data: Data | None, columns: Values, reference: Data | None) -> Source:
+        return self._driver.source(file_source(data, columns, reference))
 
-    def _curves_request(self, settings: Values, data: File | None, columns: Values) -> Request:
-        source = self._source(data, columns)
+    def _curves_request(
+        self, settings: Values, data: Data | None, columns: Values, reference: Data | None
+    ) -> Request:
+        source = self._source(data, columns, reference)
         return sweep_requests(curves_for(source), source, settings)[0]
 
     def _evaluate(
         self,
         requests: Sequence[Request],
-        data: File | None = None,
+        inputs: Sequence[Path] = (),
         opening: Iterable[str] = (),
         open_all: bool = False,
     ) -> Result:
         names = [opening] if isinstance(opening, str) else [str(name) for name in opening]
-        return self._result(self._driver.evaluate(requests, names, open_all), data)
+        return self._result(self._driver.evaluate(requests, names, open_all), inputs)
 
     def _run(self, name: str, settings: Values, backend: Backend) -> Result:
         return self._evaluate(
             sweep_requests(find_experiment(name), Source(), settings, backend=backend)
         )
 
-    def _result(self, steps: Steps[Result], data: File | None) -> Result:
-        inputs = [] if data is None else [Path(data).absolute()]
+    def _result(self, steps: Steps[Result], inputs: Sequence[Path]) -> Result:
         with self._driver.accounting():
             return replace(self._driver.run(steps), _writer=partial(self._save, inputs))
 
-    def _save(self, inputs: list[Path], result: Result, path: Path) -> None:
+    def _save(self, inputs: Sequence[Path], result: Result, path: Path) -> None:
         if path.suffix.lower() not in (".csv", ".zip"):
             raise InputError(f"{path} must end in .csv (a table) or .zip (a bundle).")
         check_writable(path, inputs)
@@ -275,21 +306,33 @@ class Workspace:
             save(path, result.table.to_csv().encode())
 
 
-def file_source(data: File | None, columns: Values) -> Source:
-    """The tasks of a file, or with no file the lesson's."""
+def file_source(
+    data: Data | None, columns: Values, reference: Data | None = None, warn: Warn = _LOG.warning
+) -> Source:
+    """The tasks of a user's data, or with none the lesson's. `warn` hears of likely markers."""
     given, known = dict(columns or {}), [field.name for field in fields(Columns)]
     for key in sorted(set(given) - set(known)):
         raise InputError(f"Unknown column option {quote(key)}. {suggest(key, known)}")
     if data is None:
-        if given:
-            raise InputError(
-                f"The option {next(iter(given))} describes a data file, and none was given."
-            )
+        for key in [*given, *([] if reference is None else ["reference"])]:
+            raise InputError(f"The option {key} describes a data file, and none was given.")
         return Source()
     options = Columns(**given)
-    return Source(sheet=read_sheet(read_file(data), options.encoding), columns=options)
+    return Source(sheet=_read(data, reference, warn, options), columns=options)
 
 
-def sheet_reader(data: File | None) -> ReadSheet:
-    """Reads a study's file, once the ledger has said with which options."""
-    return None if data is None else lambda columns: read_sheet(read_file(data), columns.encoding)
+def sheet_reader(
+    data: Data | None, reference: Data | None = None, warn: Warn = _LOG.warning
+) -> ReadSheet:
+    """Reads a study's data, once the ledger has said with which options."""
+    return None if data is None else partial(_read, data, reference, warn)
+
+
+def _read(data: Data, reference: Data | None, warn: Warn, columns: Columns) -> Sheet:
+    if reference is None:
+        for key in sorted(columns.chosen().keys() & _OF_REFERENCE):
+            raise InputError(f"The option {key} describes a reference file, and none was given.")
+    sheet = load_sheet(data, columns, reference)
+    for suspect in sheet.suspects:
+        warn(suspect.warning)
+    return sheet

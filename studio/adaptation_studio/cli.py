@@ -45,7 +45,27 @@ class Commands(click.Group):
         rest = args[width:]
         if not rest or (rest[0].startswith("-") and rest[0] not in ("--help", "-h", "--version")):
             args = [*args[:width], "serve", *rest]
+        _refuse_repeats(self, ctx, args, set())
         return super().parse_args(ctx, args)
+
+
+def _refuse_repeats(
+    command: click.Command, parent: click.Context, args: list[str], seen: set[str]
+) -> None:
+    """Refuse an option that is given twice and takes one value, where click would keep the last."""
+    context = click.Context(command, parent, resilient_parsing=True)
+    _, rest, given = command.make_parser(context).parse_args(list(args))
+    for option in given:
+        if isinstance(option, click.Option) and not option.multiple:
+            if (name := max(option.opts, key=len)) in seen:
+                raise click.UsageError(f"{name} is given twice. Give it once.")
+            seen.add(name)
+    if (
+        isinstance(command, click.Group)
+        and rest
+        and (inner := command.get_command(context, rest[0]))
+    ):
+        _refuse_repeats(inner, context, rest[1:], seen)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

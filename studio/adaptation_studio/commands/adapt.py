@@ -20,7 +20,7 @@ def tasks(call: Invocation) -> None:
     columns = statuses(request.data, ledger).columns
     table = Table({**columns, "config_id": request.config_id, "source_id": source_id()})
     emit(table, call.given["out"], ("task", "split", "evidence", "family", "rows", "reason"))
-    tell(*ledger_notices(ledger), *request.data.notices)
+    call.tell(*ledger_notices(ledger), *request.data.notices)
     tell(*namesake_notices(judged(request.data, ledger), request.data))
 
 

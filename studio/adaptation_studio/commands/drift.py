@@ -38,7 +38,7 @@ def trajectory(call: Invocation) -> None:
 
 @click.command()
 @options.invoked(
-    click.argument("data", metavar="FILE"),
+    click.argument("data", metavar="FILE...", nargs=-1, required=True),
     *options.OPENING,
     *options.READING,
     *options.SETTINGS,

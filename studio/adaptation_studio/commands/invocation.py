@@ -10,6 +10,7 @@ from adaptation_core.base import InputError, Steps, T, quote
 from adaptation_core.base.files import check_writable, read_within
 from adaptation_core.classroom.students import students
 from adaptation_core.datasets.loaders import Source
+from adaptation_core.datasets.readers.assembly.files import paths_of
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.driver import Driver
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
@@ -32,6 +33,17 @@ class Invocation:
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.given = given
         self.driver = Driver(given["workspace"])
+        self.data, self.reference = given.get("data") or None, given.get("reference") or None
+        self._warnings: list[str] = []
+
+    def warn(self, warning: str) -> None:
+        """Tell of a doubt about the data at once, which is before anything is spent."""
+        self._warnings.append(warning)
+        output.tell(f"Warning: {warning}")
+
+    def tell(self, *notices: str) -> None:
+        """Write the notices that were not given as warnings."""
+        output.tell(*(notice for notice in notices if notice not in self._warnings))
 
     def run(self, steps: Steps[T]) -> T:
         """Drive steps, showing their progress."""
@@ -55,7 +67,7 @@ class Invocation:
     def source(self) -> Source:
         """The tasks: the file's, or the course's."""
         columns = {key: self.given[key] for key in _COLUMNS if self.given.get(key)}
-        source = self.driver.source(file_source(self.given.get("data"), columns))
+        source = self.driver.source(file_source(self.data, columns, self.reference, self.warn))
         if not self.given.get("course"):
             return source
         student = ["", *students(self.driver.ledger(), self.course.assignment)][-1]
@@ -71,7 +83,11 @@ class Invocation:
             if not (config := parse_config(self._read("config"), what)):
                 output.tell(f"{what} has no settings in it.")
             values |= config
-        values |= dict(_pairs(self.given["pairs"], "--set"))
+        pairs = _pairs(self.given["pairs"], "--set")
+        for key, value in pairs:
+            if dict(pairs)[key] != value:
+                raise InputError(f"--set gives {quote(key)} two values. Give one, or use --sweep.")
+        values |= dict(pairs)
         return values | {key: value for key, value in fixed.items() if value is not None}
 
     def curves_request(self) -> Request:
@@ -117,8 +133,8 @@ class Invocation:
 
     def check_writable(self, out: str) -> None:
         """Refuse to write over one of this command's inputs, a ledger or a read-only file."""
-        inputs = (self.given.get(key) for key in ("data", "config", "course", "path"))
-        check_writable(Path(out), filter(None, inputs))
+        inputs = (self.given.get(key) for key in ("config", "course", "path"))
+        check_writable(Path(out), [*filter(None, inputs), *paths_of(self.data, self.reference)])
 
     def deliver(self, result: Result) -> None:
         """The result where `--out` says, then its notices and its claim."""
@@ -138,7 +154,7 @@ class Invocation:
                     shown = list(dict.fromkeys([*varied, *shown, "comparable"]))
             output.emit(table, out, shown, result.request.data.negligible)
         identifiers = [run.request.config_id for run in result.runs] + [result.source_id]
-        output.tell(*result.notices, result.claim, " ".join(identifiers))
+        self.tell(*result.notices, result.claim, " ".join(identifiers))
 
     @property
     def _is_bundle(self) -> bool:

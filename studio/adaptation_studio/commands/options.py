@@ -32,10 +32,20 @@ SWEEP = (
     _repeatable("--sweep", metavar="KEY=V1,V2", help="Compare a setting's values."),
     _repeatable("--label", "labels", help="A name for each configuration, in order."),
 )
+REFERENCE = _repeatable("--reference", metavar="FILE", help="The reference in a file of its own.")
 READING = (
     _repeatable("--x", metavar="COL", help="The column of readings; repeat it for more inputs."),
     _column("y", "reference values"),
-    _column("time", "times"),
+    _repeatable("--time", metavar="COL", help="The column of times; twice for a date and a time."),
+    _repeatable("--task", metavar="COL", help="The column of task names, or each of several."),
+    click.option("--sensor", metavar="NAME", help="Use only this task's rows."),
+    click.option("--wide", is_flag=True, help="Each sensor has a column; --x 'pm_*' picks them."),
+    REFERENCE,
+    _repeatable("--reference-time", metavar="COL", help="The reference's column of times."),
+    click.option("--average", metavar="PERIOD", help="Join the reference by 15min, hour, day…"),
+    click.option("--worksheet", metavar="NAME", help="A workbook's worksheet."),
+    click.option("--reference-worksheet", metavar="NAME", help="The reference's worksheet."),
+    _repeatable("--ignore", metavar="COL", help="Skip a column named time, group, split or role."),
     _repeatable("--missing", metavar="MARKER", help="A value that means missing."),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark."),
     click.option(
@@ -43,15 +53,15 @@ READING = (
     ),
     click.option("--encoding", metavar="NAME", help="A text file's encoding, if it is misread."),
 )
-FILE = click.option("--data", metavar="FILE", help="Your own tasks: CSV, TSV or xlsx.")
+FILE = _repeatable(
+    "--data", metavar="FILE", help="Your own tasks: CSV, TSV, xlsx, a folder or a zip."
+)
 COURSE = click.option("--course", metavar="FILE", help="An instructor's course file.")
 DATA = (
     FILE,
-    _column("task", "task names"),
     _column("group", "groups of tasks"),
     _column("split", "train or held-out"),
     _column("role", "support or query"),
-    _repeatable("--ignore", metavar="COL", help="Skip a column named time, group, split or role."),
     *READING,
     COURSE,
 )

@@ -12,7 +12,13 @@ from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, tell
 
-_RESULT = (click.argument("name", default=""), options.FILE, options.backend("numpy"), *options.OUT)
+_RESULT = (
+    click.argument("name", default=""),
+    options.FILE,
+    options.REFERENCE,
+    options.backend("numpy"),
+    *options.OUT,
+)
 
 
 @click.group()
@@ -70,7 +76,7 @@ def list_all(call: Invocation) -> None:
 def _report(call: Invocation, may_start: bool) -> None:
     call.check_out(tables=FAMILY_STUDY.tables)
     name, backend = call.given["name"], call.given["backend"]
-    read_sheet = sheet_reader(call.given["data"])
+    read_sheet = sheet_reader(call.data, call.reference, call.warn)
     result = call.run(studies.run_study(name, read_sheet, backend, may_start, check_study_memory))
     call.deliver(result)
     listed = result.tables["studies"].rows()

@@ -1,10 +1,16 @@
 """Classifying and normalising the text of one cell."""
 
+import datetime
 import re
 import unicodedata
+from typing import Any
+
+import numpy as np
+
+from adaptation_core.base import Floats
 
 NATIVE = "\x01"
-"""Starts a cell that a workbook stored as a fraction, so that no decimal mark applies to it."""
+"""Starts a cell that was stored as a fraction, so that no decimal mark applies to it."""
 
 UNSAVED = NATIVE + "="
 """Stands for a workbook's formula that has no saved value. It counts as looking like a number."""
@@ -19,6 +25,21 @@ _HOBO_SERIALS = r"\((?:LGR|SEN) S/N:[^()]*\)"
 def looks_numeric(cell: str) -> bool:
     """Whether a cell could be a number under either decimal mark."""
     return _NUMERIC.fullmatch(cell.strip()) is not None
+
+
+def cell_text(value: Any) -> str:
+    """A typed value, from a workbook or a frame, as the text of a cell."""
+    if value is None or (isinstance(value, float) and value != value):
+        return ""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else NATIVE + repr(float(value))
+    return value.isoformat() if isinstance(value, datetime.date) else str(value)
+
+
+def number_cells(values: Floats) -> list[str]:
+    """`cell_text` of each number, worked out once for each distinct one. NaN is an empty cell."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    return np.array(list(map(cell_text, distinct.tolist())), dtype=object)[codes].tolist()
 
 
 def as_name(cell: str) -> str:

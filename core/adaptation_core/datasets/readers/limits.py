@@ -6,6 +6,7 @@ MAX_BYTES = 50 * 2**20
 MAX_ROWS = 1_000_000
 MAX_INPUTS = 12
 MAX_TASKS = 10_000
+MAX_FILES = MAX_TASKS
 MAX_COLUMNS = 2_000
 MAX_LINES = 3 * MAX_ROWS
 """Empty lines count here, and not as rows."""
@@ -22,6 +23,15 @@ def check_bytes(count: int) -> None:
     """Refuse a file of that size if it is past the limit."""
     if count > MAX_BYTES:
         raise too_large(f"{MAX_BYTES // 2**20} MB")
+
+
+def check_total(count: int) -> None:
+    """Refuse files that are past the limit together, or once they are unpacked."""
+    if count > MAX_BYTES:
+        raise InputError(
+            f"The files hold more than {MAX_BYTES // 2**20} MB in all, which is the limit. "
+            "Use a part of them."
+        )
 
 
 def check_rows(count: int) -> None:

@@ -15,12 +15,13 @@ from adaptation_core.datasets.readers.columns import (
     absent,
     find_column,
     find_inputs,
+    matching_columns,
 )
 from adaptation_core.datasets.readers.limits import MAX_TASKS
 from adaptation_core.datasets.readers.numbers import read_numbers
 from adaptation_core.datasets.readers.sheet import Sheet
 from adaptation_core.datasets.readers.times import Times, read_times
-from adaptation_core.datasets.tasks import Dataset, Split, Task, measured_task
+from adaptation_core.datasets.tasks import Dataset, Split, Task, as_columns, measured_task
 
 
 class Names(NamedTuple):
@@ -31,7 +32,7 @@ class Names(NamedTuple):
 
 
 class Measurements(NamedTuple):
-    """The rows with no missing value. `positions` and `places` say where each is in the sheet.
+    """A sheet's rows, parsed. `positions` and `places` say where each is in the sheet.
 
     `x` is (rows,) for one input, and (rows, inputs) for several. `x_labels` names them.
     """
@@ -79,24 +80,28 @@ class Measurements(NamedTuple):
         return self.sheet.problem(self.places[purpose], int(self.positions[row]), complaint)
 
 
+def read_every_row(
+    sheet: Sheet, columns: Columns, optional: Sequence[Purpose] = ()
+) -> Measurements:
+    """The inputs, y and the `optional` columns of all the sheet's rows, in its order.
+
+    A missing number or time is NaN, and a missing name has the code -1. Where the sheet has no
+    column for y, all of y is NaN, and "y" is not among `places`.
+    """
+    has_y = matching_columns(sheet, sheet.settled.get("y") or columns.y or "y")
+    return _parse(sheet, columns, ["x", "y"] if has_y else ["x"], optional)
+
+
 def read_measurements(
     sheet: Sheet, columns: Columns, needed: Sequence[Purpose], optional: Sequence[Purpose] = ()
 ) -> Measurements:
     """x, y and the other columns asked for. Rows with a missing value are dropped and counted."""
-    places = _locate(sheet, columns, [*needed, "x", "y"], optional)
-    names: dict[Purpose, Names] = {
-        purpose: sheet.parsed(_read_names, place, columns.missing)
-        for purpose, place in places.items()
-        if purpose not in ("x", "y", "time")
-    }
-    spelling = columns.missing, columns.decimal
-    inputs = find_inputs(sheet, columns)
-    numbers = {at: sheet.parsed(read_numbers, at, *spelling) for at in (*inputs, places["y"])}
+    every = _parse(sheet, columns, [*needed, "x", "y"], optional)
+    places, times, names = every.places, every.times, every.names
     gaps: dict[int, Flags] = {places[key]: column.codes < 0 for key, column in names.items()}
-    gaps |= {place: np.isnan(values) for place, values in numbers.items()}
-    times = None
-    if "time" in places:
-        times = sheet.parsed(read_times, places["time"], *spelling, columns.dates)
+    gaps |= dict(zip(find_inputs(sheet, columns), np.isnan(as_columns(every.x)).T, strict=True))
+    gaps[places["y"]] = np.isnan(every.y)
+    if times:
         gaps[places["time"]] = np.isnan(times.values)
 
     kept = np.flatnonzero(~np.logical_or.reduce(list(gaps.values()))).astype(np.int64)
@@ -111,10 +116,30 @@ def read_measurements(
     notices = sheet.notices + ((f"{dropped} with a missing value ({counts}).",) if counts else ())
     times = times._replace(values=times.values[kept]) if times else None
     names = {purpose: Names(column.names, column.codes[kept]) for purpose, column in names.items()}
-    x, y = np.column_stack([numbers[place][kept] for place in inputs]), numbers[places["y"]][kept]
+    x, y = every.x[kept], every.y[kept]
+    return Measurements(sheet, places, kept, x, y, times, names, notices, every.x_labels)
+
+
+def _parse(
+    sheet: Sheet, columns: Columns, needed: Sequence[Purpose], optional: Sequence[Purpose]
+) -> Measurements:
+    places = _locate(sheet, columns, needed, optional)
+    names: dict[Purpose, Names] = {
+        purpose: sheet.parsed(read_names, place, columns.missing)
+        for purpose, place in places.items()
+        if purpose not in ("x", "y", "time")
+    }
+    spelling = columns.missing, columns.decimal
+    inputs = find_inputs(sheet, columns)
+    x = np.column_stack([sheet.parsed(read_numbers, place, *spelling) for place in inputs])
+    y, times = np.full(len(sheet), np.nan), None
+    if "y" in places:
+        y = sheet.parsed(read_numbers, places["y"], *spelling)
+    if "time" in places:
+        times = sheet.parsed(read_times, places["time"], *spelling, columns.dates)
     labels = tuple(sheet.headers[place] for place in inputs)
-    x = x if len(inputs) > 1 else x[:, 0]
-    return Measurements(sheet, places, kept, x, y, times, names, notices, labels)
+    positions, x = np.arange(len(sheet), dtype=np.int64), x if len(inputs) > 1 else x[:, 0]
+    return Measurements(sheet, places, positions, x, y, times, names, sheet.notices, labels)
 
 
 def check_x_varies(measured: Measurements, rows: Integers, scope: str) -> None:
@@ -135,7 +160,7 @@ def _locate(
         elif purpose in needed:
             raise absent(sheet, purpose, purpose)
     inputs = find_inputs(sheet, columns)
-    if places["y"] in inputs:
+    if places.get("y") in inputs:
         header = quote(sheet.headers[places["y"]])
         raise InputError(f"x and y are both the column {header}. Choose two columns.")
     # A column that counts only by its name steps aside when it is empty or was chosen as another.
@@ -150,7 +175,7 @@ def _locate(
     }
 
 
-def _read_names(sheet: Sheet, column: int, missing: tuple[str, ...]) -> Names:
+def read_names(sheet: Sheet, column: int, missing: tuple[str, ...]) -> Names:
     """Codes are -1 where a name is missing. A marker such as 999 may well be a name, and stays."""
     cells = sheet.cells(column)
     markers = MISSING | {marker.casefold() for marker in missing if not looks_numeric(marker)}

@@ -78,6 +78,8 @@ def _marker_values(missing: Iterable[str]) -> list[float]:
 
 def _plain_numbers(text: str, mark: str) -> tuple[Floats, Sequence[int]]:
     """The numbers that need no more than `float`, and the positions of the other cells."""
+    if mark == ".":
+        text = text.replace(NATIVE, "")
     is_plain = np.zeros(256, dtype=bool)
     is_plain[list(f"0123456789+-eE {mark}{BETWEEN}".encode())] = True
     characters = np.frombuffer((text + BETWEEN).encode(), dtype=np.uint8)
@@ -107,7 +109,7 @@ def _complaint(cell: str, mark: str) -> str:
 
 def _number(cell: str, mark: str) -> float | None:
     if cell.startswith(NATIVE):
-        return float(cell[1:])
+        return float(cell[1:]) if _PLAIN.fullmatch(cell[1:]) else None
     text = (cell if cell.isascii() else cell.translate(_SPELLINGS)).strip()
     if grouped := _GROUPED[mark].fullmatch(text):
         text = text.replace(grouped[1], "")

@@ -1,8 +1,8 @@
 """A file's table as text, before any cell is interpreted."""
 
 import zlib
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 from adaptation_core.base import InputError, Integers, Progress, Steps, plural, quote
 from adaptation_core.base.tables.tidy import unguard
 from adaptation_core.datasets.readers import limits
-from adaptation_core.datasets.readers.cells import UNSAVED, as_name
+from adaptation_core.datasets.readers.cells import NATIVE, UNSAVED, as_name, header_key
 from adaptation_core.datasets.readers.header import SAMPLE_ROWS, filled_width, find_header
 
 T = TypeVar("T")
@@ -33,8 +33,11 @@ class Sheet:
 
     Each of `texts` is one column's cells joined by `BETWEEN`, which takes no more memory than the
     file did. `separator` is empty for a workbook, and `worksheets` has the titles of its visible
-    ones. A sheet that was made from others has `locate`, which says where a cell first stood.
-    `suspects` are values that look like missing markers.
+    ones. `suspects` are values that look like missing markers.
+
+    A sheet that was made from others has `locate`, which says where a cell first stood, and
+    `settled`, the header of each column that was made for a purpose. `combined` are those among
+    them that only repeat other columns, and `file_column` is the one with the files' names.
     """
 
     headers: list[str]
@@ -45,6 +48,9 @@ class Sheet:
     worksheets: tuple[str, ...] = ()
     locate: Callable[[int, int], str] | None = None
     suspects: tuple[Suspect, ...] = ()
+    settled: Mapping[str, str] = field(default_factory=dict)
+    combined: tuple[str, ...] = ()
+    file_column: str = ""
     _parsed: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -58,6 +64,14 @@ class Sheet:
     def cells(self, column: int) -> list[str]:
         """Every cell of a column."""
         return self.texts[column].split(BETWEEN)
+
+    def as_written(self) -> list[tuple[str, list[str]]]:
+        """Each header with its cells, as they would stand in a text file."""
+        return [
+            (header, text.replace(UNSAVED, "").replace(NATIVE, "").split(BETWEEN))
+            for header, text in zip(self.headers, self.texts, strict=True)
+            if header not in self.combined
+        ]
 
     def sample(self, column: int) -> list[str]:
         """The first cells of a column."""
@@ -77,6 +91,41 @@ class Sheet:
         """The error for one cell: its row, column and value, then `complaint`."""
         value = quote(as_name(self.texts[column].split(BETWEEN, position + 1)[position]))
         return InputError(f"{self.place(column, position)}: {value} {complaint}")
+
+    def rows(self, positions: Integers) -> "Sheet":
+        """The sheet of those rows alone."""
+        wanted = positions.tolist()
+        columns = map(self.cells, range(len(self.headers)))
+        return replace(
+            self,
+            texts=[BETWEEN.join(map(cells.__getitem__, wanted)) for cells in columns],
+            row_numbers=self.row_numbers[positions],
+            locate=lambda column, position: self.place(column, wanted[position]),
+            _parsed={},
+        )
+
+    def unused_header(self, name: str) -> str:
+        """That name, or that name with a number where a column has it."""
+        taken = set(map(header_key, self.headers))
+        names = chain([name], (f"{name} {number}" for number in range(2, len(taken) + 3)))
+        return next(name for name in names if header_key(name) not in taken)
+
+    def with_column(self, header: str, text: str, place: Callable[[int], str]) -> "Sheet":
+        """The sheet with one more column. `place` says where a row's cell came from."""
+
+        def locate(column: int, position: int) -> str:
+            return self.place(column, position) if column < len(self.headers) else place(position)
+
+        headers, texts = [*self.headers, header], [*self.texts, text]
+        return replace(self, headers=headers, texts=texts, locate=locate, _parsed={**self._parsed})
+
+    def settling(self, purpose: str, header: str) -> "Sheet":
+        """The same sheet, in which that column serves a purpose whatever was named for it."""
+        return replace(self, settled={**self.settled, purpose: header})
+
+    def noting(self, *notices: str) -> "Sheet":
+        """The same sheet, with more notices."""
+        return replace(self, notices=(*self.notices, *notices))
 
     def check_saved(self, column: int) -> None:
         """Refuse a column with a formula that has no saved value."""

@@ -35,6 +35,11 @@ class Times(NamedTuple):
     description: str
     labels: tuple[str, ...] = ()
 
+    @property
+    def is_utc(self) -> bool:
+        """Whether the dates said which instant they mean, and are no unknown clock's readings."""
+        return ", in UTC" in self.description
+
 
 def read_times(
     sheet: Sheet, column: int, missing: tuple[str, ...], decimal: DecimalMark, dates: DateOrder

@@ -1,7 +1,7 @@
 """Studies of a file: its tasks that are still sealed, with a fresh support for each repeat."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +35,11 @@ class FileDesign:
                 "of tasks gives the reasons."
             )
         words = f"{plural(len(sealed), 'sealed task')} of a file"
-        return _only(data, set(sealed)), words, {"tasks": sealed, "columns": asdict(source.columns)}
+        return (
+            _only(data, set(sealed)),
+            words,
+            {"tasks": sealed, "columns": source.columns.chosen()},
+        )
 
     def reload(
         self, plan: FilePlan, declared: Event, read_sheet: ReadSheet, drawn_before: Collection[str]

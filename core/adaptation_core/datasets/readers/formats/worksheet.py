@@ -3,14 +3,13 @@
 openpyxl's streaming reader reports neither, so both are first looked up in the worksheet's XML.
 """
 
-import datetime
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from adaptation_core.datasets.readers import limits
-from adaptation_core.datasets.readers.cells import NATIVE, UNSAVED
+from adaptation_core.datasets.readers.cells import UNSAVED, cell_text
 
 _CHUNK = 2**22
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
@@ -64,15 +63,6 @@ def worksheet_rows(page: Any, remarks: Remarks) -> Iterator[list[str]]:
         cells += max(len(values), len(row))
         limits.check_cells(cells)
         yield row
-
-
-def cell_text(value: Any) -> str:
-    """A typed value as the text of a cell."""
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else NATIVE + repr(float(value))
-    return value.isoformat() if isinstance(value, datetime.date) else str(value)
 
 
 def _column(letters: bytes) -> int:
