@@ -127,19 +127,20 @@ class Workspace:
         open: Iterable[str] = (),
         open_all: bool = False,
     ) -> Result:
-        """Measure how the error of one sensor's calibration depends on the history that it keeps.
+        """Choose how one sensor's calibration follows its drift, and measure how long it lasts.
 
-        The window is chosen on the first 70% of the periods. The rest is sealed until opened.
+        The rule is chosen on the first 70% of the periods. The rest is sealed until opened.
 
         Args:
             data: A file with one sensor's record, which needs a time column.
-            settings: `period` and `windows`.
+            settings: `period`, `rules` (by default only "window"), their knobs, `degree`, `target`.
             columns, reference: As for `curves`.
-            open: ["held-out"] records the chosen window, then opens the last part for good.
+            open: ["held-out"] records the choice, then opens the last part for good.
             open_all: Whether to do the same.
 
         Returns:
-            The tables `windows` (a row for each window and part) and `lines` (for each period).
+            The tables `windows` (every candidate's error), `rules` (the best of each rule), `lines`
+            (each period), `ageing`, and the next period's `calibration` and `interval`.
         """
         requests = sweep_requests(
             find_experiment("stream"), file_source(data, columns, reference), settings

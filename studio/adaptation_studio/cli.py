@@ -17,7 +17,7 @@ _MODULES = {
     "curves": "adapt",
     "phase": "drift",
     "trajectory": "drift",
-    "stream": "drift",
+    "stream": "stream",
     "deep": "drift",
     "study": "study",
     "ledger": "ledger",

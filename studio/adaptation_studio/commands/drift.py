@@ -1,4 +1,4 @@
-"""`phase`, `trajectory`, `stream` and `deep`."""
+"""`phase`, `trajectory` and `deep`."""
 
 import click
 
@@ -7,7 +7,6 @@ from adaptation_core.experiments.deep_linear.experiment import DEEP
 from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.trajectory.experiment import TRAJECTORY
 from adaptation_core.experiments.stored import stored_bytes
-from adaptation_core.experiments.stream.experiment import STREAM
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import write
@@ -34,23 +33,6 @@ def phase(call: Invocation) -> None:
 def trajectory(call: Invocation) -> None:
     """The agents' error over time, for one duration, drift and window."""
     call.evaluate(TRAJECTORY, engine=call.given["engine"])
-
-
-@click.command()
-@options.invoked(
-    click.argument("data", metavar="FILE...", nargs=-1, required=True),
-    *options.OPENING,
-    *options.READING,
-    *options.SETTINGS,
-    *options.OUT,
-)
-def stream(call: Invocation) -> None:
-    """How much history one sensor's calibration should keep.
-
-    The window is chosen on the first 70% of the periods. --open-all records that choice, then
-    opens the rest for good.
-    """
-    call.evaluate(STREAM)
 
 
 @click.command()

@@ -30,6 +30,16 @@ ADDITIONS = [
     Addition(2, "other_baseline", "exact_transfer_efficiency", ("phase",)),
     Addition(2, "agents", "exact_ale", ("trajectory",)),
     Addition(3, "data/rows", "time"),
+    Addition(3, "windows", "rule", ("stream",)),
+    Addition(3, "windows", "factor", ("stream",)),
+    Addition(3, "windows", "intercept_variance", ("stream",)),
+    Addition(3, "windows", "slope_variance", ("stream",)),
+    Addition(3, "lines", "rmse", ("stream",)),
+    Addition(3, "lines", "half_width", ("stream",)),
+    Addition(3, "interval", experiments=("stream",)),
+    Addition(3, "rules", experiments=("stream",)),
+    Addition(3, "ageing", experiments=("stream",)),
+    Addition(3, "calibration", experiments=("stream",)),
 ]
 """Every table and column that came after format 1. Listing one raises the format of new bundles."""
 

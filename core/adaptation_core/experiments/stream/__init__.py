@@ -1,1 +1,1 @@
-"""Choosing how much of one sensor's record a calibration should keep."""
+"""Following one sensor's drift: which rule to forget by, and how often to recalibrate."""

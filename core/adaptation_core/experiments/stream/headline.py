@@ -9,25 +9,32 @@ import numpy as np
 from adaptation_core.base import Table, plural
 from adaptation_core.experiments.experiment import Run
 from adaptation_core.experiments.history import History
-from adaptation_core.experiments.stream.periods import HELD_OUT
+from adaptation_core.experiments.stream.candidates import Candidate
+from adaptation_core.experiments.stream.periods import DEVELOPMENT, HELD_OUT
+
+
+def chosen_candidate(errors: Table) -> Candidate:
+    """The candidate with the least development error."""
+    return Candidate.of_row(next(errors.where(chosen=True).rows()))
 
 
 def recorded_choice(run: Run) -> dict[str, Any]:
     """What the ledger records before the held-out part opens."""
-    return {"window": int(run.tables["windows"].where(chosen=True)["window"][0])}
+    choice, degree = chosen_candidate(run.tables["windows"]).choice, run.request.settings.degree
+    return choice if degree == 1 else choice | {"degree": degree}
 
 
-def first_claim(chosen: Table, windows: int, seen_periods: int) -> str:
-    """The claim of the `chosen` window's rows, where it is the one that was recorded."""
-    tuning, *opened = chosen.rows()
+def first_claim(errors: Table, seen_periods: int) -> str:
+    """The claim of the chosen candidate, where it is the one that was recorded."""
+    (tuning, *opened), noun = errors.where(chosen=True).rows(), _noun(errors)
     if math.isnan(tuning["mse"]):
         return (
-            "Every window's development error is too large to compute, so no window is better "
+            f"Every {noun}'s development error is too large to compute, so no {noun} is better "
             "than another and these results support nothing."
         )
     choice = (
-        f"A window of {plural(tuning['window'], 'period')} had the least development error "
-        f"among {plural(windows, 'window')}"
+        f"A {Candidate.of_row(tuning).phrase} had the least development error "
+        f"among {plural(len(errors.where(part=DEVELOPMENT)), noun)}"
     )
     if not opened:
         return f"{choice} (MSE {tuning['mse']:.3g}), which is a tuning score and not a result."
@@ -35,35 +42,48 @@ def first_claim(chosen: Table, windows: int, seen_periods: int) -> str:
 
 
 def review(run: Run, history: History) -> Run:
-    """Only the window that was recorded before an undoubted held-out part opened is a headline."""
-    errors, held_out = run.tables["windows"], run.request.data.tasks[-1]
+    """Only what was recorded before an undoubted held-out part opened is a headline."""
+    held_out = run.request.data.tasks[-1]
     choice = history.choices.get(held_out.fingerprint, {})
-    window, doubt = choice.get("chosen", {}).get("window"), choice.get("doubt")
+    recorded, doubt = Candidate.of_choice(choice.get("chosen", {})), choice.get("doubt")
+    cause = f"that part was in doubt: {doubt}" if doubt else ""
     if doubt or choice.get("data") != run.request.data.fingerprint:
-        window = None  # Or it was a number of other periods, or followed another development part.
-    if not held_out.is_visible or window == recorded_choice(run)["window"]:
+        recorded = None  # Or it was for other periods, or followed another development part.
+    if recorded and (degree := choice["chosen"].get("degree", 1)) != run.request.settings.degree:
+        recorded, cause = None, f"the choice that was recorded is of degree {degree}"
+    if not held_out.is_visible or recorded == chosen_candidate(run.tables["windows"]):
         return run
-    is_held_out = errors["part"] == HELD_OUT
-    roles = np.where(errors["window"] == window, "headline", "exploratory")
-    errors = Table({**errors.columns, "role": np.where(is_held_out, roles, errors["role"])})
-    claim = _later_claim(errors, window, held_out.seen_periods)
-    if doubt:
-        claim = (
-            f"Every held-out error here is exploratory, because that part was in doubt: {doubt}."
-        )
-    return replace(run, tables={**run.tables, "windows": errors}, claim=claim)
+    tables = {name: _with_headline(run.tables[name], recorded) for name in ("windows", "rules")}
+    claim = _later_claim(tables["windows"], recorded, held_out.seen_periods)
+    if cause:
+        claim = f"Every held-out error here is exploratory, because {cause}."
+    return replace(run, tables={**run.tables, **tables}, claim=claim)
 
 
-def _later_claim(errors: Table, window: int | None, seen_periods: int) -> str:
-    if window is None:
+def _with_headline(table: Table, recorded: Candidate | None) -> Table:
+    def role(row: dict[str, Any]) -> str:
+        if row["part"] != HELD_OUT or row["role"] == "baseline":
+            return row["role"]
+        return "headline" if Candidate.of_row(row) == recorded else "exploratory"
+
+    return Table({**table.columns, "role": [role(row) for row in table.rows()]})
+
+
+def _noun(errors: Table) -> str:
+    return "window" if np.all(errors["rule"] == "window") else "candidate"
+
+
+def _later_claim(errors: Table, candidate: Candidate | None, seen_periods: int) -> str:
+    noun = _noun(errors)
+    if candidate is None:
         return (
-            "Every held-out error here is exploratory, because no window was recorded for these "
+            f"Every held-out error here is exploratory, because no {noun} was recorded for these "
             "periods of this record before its held-out rows were opened."
         )
-    recorded = f"window of {plural(window, 'period')} that was recorded before the opening"
+    recorded = f"{candidate.phrase} that was recorded before the opening"
     for row in errors.where(role="headline").rows():
         return (
-            f"The {recorded} gave {_outcome(row, seen_periods)}, and every other window's "
+            f"The {recorded} gave {_outcome(row, seen_periods)}, and every other {noun}'s "
             "held-out error is exploratory."
         )
     return f"Every held-out error here is exploratory, because the {recorded} is not among them."

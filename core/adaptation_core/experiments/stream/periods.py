@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptation_core.base import Floats, InputError, plural, quote
+from adaptation_core.base import Floats, InputError, Integers, plural, quote
 from adaptation_core.datasets.readers.dates import DAY
 from adaptation_core.datasets.readers.measurements import Measurements, check_x_varies
 from adaptation_core.datasets.readers.times import Times
@@ -66,6 +66,21 @@ def cut_stream(measured: Measurements, period: str) -> Dataset:
         f"The first {plural(development, unit)} are development data; the rest is held out."
     )
     return measured.dataset(tasks, (reading + ".", split_notice))
+
+
+def calendar_of(names: NDArray[Any], period: str, development: int) -> tuple[Integers, str]:
+    """The place in the calendar of periods named by their dates, and the word for one period.
+
+    Hours count as days where the first `development` of them have no time of day.
+
+    >>> calendar_of(np.array(["2024-02-26", "2024-03-04", "2024-03-25"]), "week", 2)
+    (array([0, 1, 4]), 'week')
+    """
+    starts = names.astype(f"datetime64[{_UNITS[period]}]").astype(np.int64)
+    step = 7 if period == "week" else 1
+    if period == "hour" and not (starts[:development] % 24).any():
+        step, period = 24, "day"
+    return np.concatenate([[0], np.maximum(np.diff(starts) // step, 1).cumsum()]), period
 
 
 def _calendar(seconds: Floats, period: str) -> NDArray[Any]:

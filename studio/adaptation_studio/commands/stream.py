@@ -1,0 +1,24 @@
+"""`stream`."""
+
+import click
+
+from adaptation_core.experiments.stream.experiment import STREAM
+from adaptation_studio.commands import options
+from adaptation_studio.commands.invocation import Invocation
+
+
+@click.command()
+@options.invoked(
+    click.argument("data", metavar="FILE...", nargs=-1, required=True),
+    *options.OPENING,
+    *options.READING,
+    *options.SETTINGS,
+    *options.OUT,
+)
+def stream(call: Invocation) -> None:
+    """How one sensor's calibration should follow its drift, and how often to recalibrate.
+
+    --set rules=window,forgetting,kalman,blend compares every rule. One is chosen on the first 70%
+    of the periods. --open-all records that choice, then opens the rest for good.
+    """
+    call.evaluate(STREAM)
