@@ -15,7 +15,7 @@ from adaptation_core import catalog
 from adaptation_core.driver import Driver
 from adaptation_core.evidence.bundles.export import export_bundle
 from adaptation_core.experiments.sweeps import sweep_requests
-from adaptation_core.workspace import file_source
+from adaptation_core.sources import file_source
 from adaptation_studio.course import read_course
 from adaptation_studio.reference import reference
 from core.support import statuses, studio, write_tasks

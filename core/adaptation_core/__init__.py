@@ -10,6 +10,7 @@ from adaptation_core.base.errors import InputError, LedgerError, StudioError
 
 if TYPE_CHECKING:
     from adaptation_core.base.tables.table import Table
+    from adaptation_core.correction.corrected import Corrected
     from adaptation_core.evidence.result import Result
     from adaptation_core.experiments.drift.formula import WindowFormula, window_formula
     from adaptation_core.replay import Replay
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Corrected",
     "InputError",
     "LedgerError",
     "Replay",
@@ -30,6 +32,7 @@ __all__ = [
 
 # Imported on first use: the browser has no file locks, and should not pay for them at start-up.
 _HOMES = {
+    "Corrected": "correction.corrected",
     "Replay": "replay",
     "Result": "evidence.result",
     "Table": "base.tables.table",

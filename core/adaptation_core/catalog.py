@@ -8,8 +8,10 @@ from adaptation_core.experiments.experiment import Experiment
 _HOMES = {
     "curves": "experiments.curves.experiment:LESSON_CURVES",
     "calibration": "experiments.curves.experiment:FILE_CURVES",
-    "family-study": "studies.experiments:FAMILY_STUDY",
-    "file-study": "studies.experiments:FILE_STUDY",
+    "readings": "experiments.readings.experiment:READINGS",
+    "readings-study": "studies.kinds:READINGS_STUDY",
+    "family-study": "studies.kinds:FAMILY_STUDY",
+    "file-study": "studies.kinds:FILE_STUDY",
     "phase": "experiments.drift.phase.experiment:PHASE",
     "trajectory": "experiments.drift.trajectory.experiment:TRAJECTORY",
     "stream": "experiments.stream.experiment:STREAM",

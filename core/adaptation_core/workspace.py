@@ -1,40 +1,42 @@
 """The Python API: the commands' experiments, through the same gate and the same ledger."""
 
 import logging
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from adaptation_core.base import FASTEST, Backend, InputError, Steps, Table, quote, suggest
+from adaptation_core.base import FASTEST, Backend, InputError, Steps, Table
 from adaptation_core.base.files import check_writable, read_within, save
 from adaptation_core.catalog import find_experiment
+from adaptation_core.correction.applying import apply
+from adaptation_core.correction.corrected import Corrected
 from adaptation_core.datasets.loaders import Source
-from adaptation_core.datasets.readers.assembly.assemble import load_sheet
 from adaptation_core.datasets.readers.assembly.files import Data, paths_of
-from adaptation_core.datasets.readers.columns import Columns
-from adaptation_core.datasets.readers.sheet import Sheet
 from adaptation_core.driver import Driver
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
 from adaptation_core.evidence.bundles.size import check_study_memory
+from adaptation_core.evidence.calibrations import export_calibration, saved_calibration
 from adaptation_core.evidence.result import Result
 from adaptation_core.evidence.status import statuses
 from adaptation_core.experiments.curves.experiment import curves_for
 from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.readings.settings import fit_values
 from adaptation_core.experiments.sweeps import sweep_requests
 from adaptation_core.replay import Replay, replay
+from adaptation_core.sources import (
+    File,
+    Values,
+    file_source,
+    load_calibration,
+    new_file,
+    sheet_reader,
+)
 from adaptation_core.studies import running as studies
-from adaptation_core.studies.designs.design import ReadSheet
 
-File = str | os.PathLike[str]
-Values = Mapping[str, Any] | None
-Warn = Callable[[str], object]
 _LOG = logging.getLogger("adaptation_core")
-_OF_REFERENCE = {"average", "reference_time", "reference_worksheet"}
 
 
 class Workspace:
@@ -116,6 +118,90 @@ class Workspace:
         source = self._source(data, columns, reference)
         requests = sweep_requests(curves_for(source), source, settings, sweep, backend)
         return self._evaluate(requests, paths_of(data, reference), open, open_all)
+
+    def readings(
+        self,
+        data: Data,
+        settings: Values = None,
+        *,
+        columns: Values = None,
+        reference: Data | None = None,
+        open: Iterable[str] = (),
+        open_all: bool = False,
+        sweep: Values = None,
+    ) -> Result:
+        """Measure each method's error against the number of reference readings.
+
+        A training task is scored by what was learned without it or its group.
+
+        Args:
+            data, columns, reference, open, open_all, sweep: As for `curves`.
+            settings: `counts`, `methods`, `degree`, `target`, and those of the split.
+
+        Returns:
+            The tables `readings` (a row for each task, method and count), `summary` (RMSE over the
+            fleet) and `prior`. Its claim is the answer, and it saves a calibration to a `.json`.
+        """
+        source = self._source(data, columns, reference)
+        requests = sweep_requests(find_experiment("readings"), source, settings, sweep)
+        return self._evaluate(requests, paths_of(data, reference), open, open_all)
+
+    def fit(
+        self,
+        data: Data,
+        settings: Values = None,
+        *,
+        columns: Values = None,
+        reference: Data | None = None,
+        open: Iterable[str] = (),
+        open_all: bool = False,
+    ) -> Result:
+        """Learn the calibration to deploy. It is `readings`, with `bayes` alone.
+
+        Args:
+            data, settings, columns, reference: As for `readings`.
+            open, open_all: Held-out tasks to open for good. The opened ones are then learned from.
+
+        Returns:
+            As `readings` does. `save("calibration.json")` writes the file that `apply` takes.
+        """
+        names = _names(open)
+        values = fit_values(settings or {}, bool(names or open_all))
+        return self.readings(
+            data, values, columns=columns, reference=reference, open=names, open_all=open_all
+        )
+
+    def apply(
+        self,
+        calibration: File | Result,
+        data: Data,
+        *,
+        columns: Values = None,
+        reference: Data | None = None,
+        open: Iterable[str] = (),
+        open_all: bool = False,
+    ) -> Corrected:
+        """Correct every row of a file. Each task is first adapted to its rows that have a y.
+
+        Args:
+            calibration: A result of `fit`, `readings` or `stream`, or the `.json` that it saved.
+            data, reference: As for `curves`.
+            columns: As for `curves`, where they differ from the calibration's.
+            open, open_all: Tasks to open for good, where the ledger holds their rows as sealed.
+
+        Returns:
+            The rows with their 90% prediction intervals, and each task's equation.
+        """
+        inputs = paths_of(data, reference)
+        if isinstance(calibration, Result):
+            saved = saved_calibration(calibration)
+        else:
+            saved = load_calibration(calibration)
+            inputs.append(Path(calibration).absolute())
+        file = new_file(saved.calibration, data, columns, reference)
+        with self._driver.accounting():
+            corrected = self._driver.run(apply(saved, file, _names(open), open_all))
+        return replace(corrected, _inputs=inputs)
 
     def stream(
         self,
@@ -219,7 +305,8 @@ class Workspace:
         What would make it descriptive is logged as a warning, by the logger "adaptation_core".
 
         Args:
-            settings: The plan, by setting name: `first`, `second`, `budget` and the rest.
+            settings: The plan, by setting name: `first`, `second`, `budget` and the rest. With
+                `first_readings` or `second_readings`, it compares two methods of `readings`.
             data: A file whose sealed tasks are studied. With none, tasks are drawn from a family.
             columns, reference: As for `curves`.
             coincidence: Why the doubts on its tasks are a coincidence. The claim will quote it.
@@ -284,8 +371,7 @@ class Workspace:
         opening: Iterable[str] = (),
         open_all: bool = False,
     ) -> Result:
-        names = [opening] if isinstance(opening, str) else [str(name) for name in opening]
-        return self._result(self._driver.evaluate(requests, names, open_all), inputs)
+        return self._result(self._driver.evaluate(requests, _names(opening), open_all), inputs)
 
     def _run(self, name: str, settings: Values, backend: Backend) -> Result:
         return self._evaluate(
@@ -297,43 +383,19 @@ class Workspace:
             return replace(self._driver.run(steps), _writer=partial(self._save, inputs))
 
     def _save(self, inputs: Sequence[Path], result: Result, path: Path) -> None:
-        if path.suffix.lower() not in (".csv", ".zip"):
-            raise InputError(f"{path} must end in .csv (a table) or .zip (a bundle).")
+        ending, calibrates = path.suffix.lower(), result.request.experiment.calibrates
+        if ending not in (".csv", ".zip", *([".json"] if calibrates else [])):
+            others = ", .json (a calibration)" if calibrates else ""
+            raise InputError(f"{path} must end in .csv (a table){others} or .zip (a bundle).")
         check_writable(path, inputs)
-        if path.suffix.lower() == ".zip":
+        if ending == ".zip":
             save(path, self._driver.run(export_bundle(result)))
+        elif ending == ".json":
+            save(path, self._driver.run(export_calibration(result)))
         else:
             self._driver.run(record_export(result, "table"))
             save(path, result.table.to_csv().encode())
 
 
-def file_source(
-    data: Data | None, columns: Values, reference: Data | None = None, warn: Warn = _LOG.warning
-) -> Source:
-    """The tasks of a user's data, or with none the lesson's. `warn` hears of likely markers."""
-    given, known = dict(columns or {}), [field.name for field in fields(Columns)]
-    for key in sorted(set(given) - set(known)):
-        raise InputError(f"Unknown column option {quote(key)}. {suggest(key, known)}")
-    if data is None:
-        for key in [*given, *([] if reference is None else ["reference"])]:
-            raise InputError(f"The option {key} describes a data file, and none was given.")
-        return Source()
-    options = Columns(**given)
-    return Source(sheet=_read(data, reference, warn, options), columns=options)
-
-
-def sheet_reader(
-    data: Data | None, reference: Data | None = None, warn: Warn = _LOG.warning
-) -> ReadSheet:
-    """Reads a study's data, once the ledger has said with which options."""
-    return None if data is None else partial(_read, data, reference, warn)
-
-
-def _read(data: Data, reference: Data | None, warn: Warn, columns: Columns) -> Sheet:
-    if reference is None:
-        for key in sorted(columns.chosen().keys() & _OF_REFERENCE):
-            raise InputError(f"The option {key} describes a reference file, and none was given.")
-    sheet = load_sheet(data, columns, reference)
-    for suspect in sheet.suspects:
-        warn(suspect.warning)
-    return sheet
+def _names(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else [str(name) for name in given]

@@ -11,6 +11,8 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from adaptation_core.evidence.bundles.export import content_hash
 from adaptation_core.evidence.ledger import events
 from adaptation_studio import cli
@@ -79,6 +81,28 @@ def write_tasks(path, tasks, groups=None):
         for x, y in part
     ]
     return write_csv(path, [["task", "x", "y", *(["group"] if groups else [])], *rows])
+
+
+def fleet(count=12, rows=30, seed=0, noise=0.5):
+    """Columns of sensors whose y depends on x and rh, with Gaussian coefficients and noise."""
+    draw, sensor = np.random.RandomState(seed), np.repeat(np.arange(count), rows)
+    x, rh = draw.uniform(5, 40, len(sensor)).round(3), draw.uniform(20, 90, len(sensor)).round(2)
+    root = np.array([[0.1, 0, 0], [0.004, 0.015, 0], [-0.5, 0.3, 1.5]])
+    own = ([0.6, -0.05, 4] + draw.normal(size=(count, 3)) @ root.T)[sensor]
+    y = own[:, 0] * x + own[:, 1] * rh + own[:, 2] + noise * draw.normal(size=len(sensor))
+    days = np.datetime64("2024-01-01") + np.tile(np.arange(rows), count)
+    names = np.array([f"s{number + 1}" for number in sensor], dtype=object)
+    return {"task": names, "time": days.astype(str), "x": x, "rh": rh, "y": y.round(5)}
+
+
+def some_rows(columns, keep):
+    return {name: values[keep] for name, values in columns.items()}
+
+
+def write_columns(path, columns):
+    """A file of columns, in which NaN is an empty cell."""
+    rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
+    return write_csv(path, [list(columns), *([v if v == v else "" for v in row] for row in rows)])
 
 
 def record(days=40, seed=0):
@@ -167,7 +191,11 @@ def bundle_commands(folder):
     tasks = ["--data", write_tasks(folder / "tasks.csv", sensors(8, 6), groups)]
     stream = write_stream(folder / "record.csv", record(12))
     drift = sets(tasks=4, dim=2)
+    humid = ["--data", write_columns(folder / "fleet.csv", fleet(6, 6)), "--x", "x", "--x", "rh"]
+    pair = sets(first="bayes", first_readings=2, second_readings=0, held_out="s1,s2")
     return {
+        "readings": [["readings", *humid, "--open", "s2", *sets(counts="0,4", held_out="s1,s2")]],
+        "readings-study": [["study", "declare", *humid, *pair], ["study", "run", *humid[:2]]],
         "curves": [["curves", "--open", "linear-far", *sets(budgets=1)]],
         "sweep": [["curves", "--open-all", "--sweep", "inner_rate=0.1,0.4", *sets(budgets=1)]],
         "file": [["curves", *tasks, *sets(held_out="s2,s3", budgets=1), "--open", "s2"]],
@@ -186,8 +214,15 @@ def make_bundle(folder, kind):
     path, workspace = folder / f"{kind}.zip", ["--workspace", folder / kind]
     for command in before:
         studio(*command, *workspace)
-    studio(*last, *workspace, "--out", path, *(["--backend", "numpy"] if kind != "stream" else []))
+    studio(
+        *last,
+        *workspace,
+        "--out",
+        path,
+        *([] if kind in ("stream", "readings") else ["--backend", "numpy"]),
+    )
     return path
 
 
-KINDS = "curves sweep file stream phase trajectory deep family-study file-study".split()  # noqa: SIM905
+FIRST_KINDS = "curves sweep file stream phase trajectory deep family-study file-study".split()  # noqa: SIM905
+KINDS = [*FIRST_KINDS, "readings", "readings-study"]

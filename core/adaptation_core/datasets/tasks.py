@@ -1,6 +1,6 @@
 """Tasks and sets of them. A task's identity is its content, never its name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -74,6 +74,7 @@ class Dataset:
     """The tasks of one experiment, with what a reader needs to know about their origin.
 
     `x_label` names the first input, `other_inputs` the rest, and `clock` reads the tasks' times.
+    `columns` are the options with which another file like theirs would be read.
 
     `origin` is a hash of their file's text, and `left_out` has that file's other tasks. Both only
     help to recognise the tasks, and no experiment is given the second.
@@ -87,6 +88,7 @@ class Dataset:
     left_out: tuple[Task, ...] = ()
     other_inputs: tuple[str, ...] = ()
     clock: Clock = field(default_factory=Clock)
+    columns: Mapping[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Task]:
         return iter(self.tasks)

@@ -50,6 +50,8 @@ class Result:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the main table to a `.csv`, or a bundle that replays elsewhere to a `.zip`.
 
+        A result of `readings`, `fit` or `stream` writes its calibration to a `.json`.
+
         Raises:
             InputError: The path has another ending, or cannot be written.
             LedgerError: The export cannot be recorded, so nothing is written.

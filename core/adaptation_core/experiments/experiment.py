@@ -7,7 +7,7 @@ for an experiment's name. docs/architecture.md shows how to add one.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from numpy.typing import ArrayLike
 
@@ -16,6 +16,9 @@ from adaptation_core.charts.chart import Chart
 from adaptation_core.datasets.loaders import Loader, Source
 from adaptation_core.datasets.tasks import Dataset, Task
 from adaptation_core.experiments.history import History
+
+if TYPE_CHECKING:
+    from adaptation_core.experiments.calibration.calibration import Calibration
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Run:
             their rounding grows with. Without it, each column's median is taken, or at least 1.
         is_unstable: Whether the settings amplify rounding, so that backends need not agree.
         source_id: The identifier of the source code that computed it.
+        calibration: What there is to deploy, if its experiment `calibrates`.
     """
 
     request: Request
@@ -70,6 +74,7 @@ class Run:
     magnitudes: Mapping[str, ArrayLike] | None = None
     is_unstable: bool = False
     source_id: str = field(default_factory=identifiers.source_id)
+    calibration: "Calibration | None" = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,8 @@ class Experiment(Generic[S]):
         drawn_tasks: The held-out tasks that `compute` draws for itself, which replay exposes.
         is_predeclared: Whether it runs once, to a declared plan. Its exports are always recorded,
             and its claim counts plans where another's counts configurations.
+        overview: What a terminal shows in place of the main table, if anything.
+        calibrates: Whether its runs have a calibration, which can be saved.
     """
 
     name: str
@@ -115,6 +122,8 @@ class Experiment(Generic[S]):
     review: Callable[[Run, History], Run] = lambda run, history: run
     drawn_tasks: Callable[[Request[S]], Sequence[Task]] = lambda request: ()
     is_predeclared: bool = False
+    overview: Callable[[Mapping[str, Table]], Table | None] = lambda tables: None
+    calibrates: bool = False
 
     def request(
         self, settings: S, source: Source | None = None, backend: Backend = "numpy"

@@ -8,7 +8,6 @@ from adaptation_core.base import Table, format_number, plural, select
 from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.experiments.experiment import Request
-from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.studies.plans import StudyPlan
 
 
@@ -25,26 +24,25 @@ def difference_charts(request: Request[StudyPlan], tables: Mapping[str, Table]) 
         Line(ends, [0, 0], Style(GREY, "dashed"), width=1),
         Line(ends, [mean] * 2, Style(INK), "mean difference", 1.5),
     ]
-    for name, side in ((settings.first, values <= 0), (settings.second, values > 0)):
+    first, second = settings.sides
+    for (name, style), side in ((first, values <= 0), (second, values > 0)):
         tips = [
             f"{task}: {format_number(v, 3, request.data.negligible)}"
             for task, v in zip(names[side], values[side], strict=True)
         ]
         size = 7 if len(values) <= 100 else 3
         label = f"{name} is better"
-        marks.append(
-            Points(rank[side], values[side], META_LEARNERS[name].style, label, size, tips=tips)
-        )
+        marks.append(Points(rank[side], values[side], style, label, size, tips=tips))
     extent = np.array([0, low, high, *values])
     bottom, top = np.nanmin(extent), np.nanmax(extent)
     pad = 0.06 * (top - bottom) or 1.0
     return [
         Chart(
-            f"Each task's difference after {plural(settings.budget, 'update')}",
+            f"Each task's difference {settings.when}",
             Axis("Tasks, in order of their difference", ends[0], ends[1]),
-            Axis(f"Error: {settings.first} − {settings.second}", bottom - pad, top + pad),
+            Axis(f"Error: {first.name} − {second.name}", bottom - pad, top + pad),
             marks,
-            f"Below zero, {settings.first} did better. It won on {primary['wins']:,} and lost on "
+            f"Below zero, {first.name} did better. It won on {primary['wins']:,} and lost on "
             f"{primary['losses']:,} of {plural(primary['units'], primary['unit'])}.",
             select(table, "task", "first_mse", "second_mse", "difference"),
         )

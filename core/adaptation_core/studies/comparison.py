@@ -14,7 +14,7 @@ from adaptation_core.base import (
     from_rows,
     grid,
 )
-from adaptation_core.base.rounding import ROUNDING, error_magnitude
+from adaptation_core.base.rounding import error_magnitude
 from adaptation_core.datasets.tasks import Task
 from adaptation_core.experiments.experiment import Request, Run
 from adaptation_core.learning.episodes import Episodes, join_batches
@@ -22,7 +22,7 @@ from adaptation_core.learning.stability import idle_notices, past_limit, rate_no
 from adaptation_core.learning.tables import parameter_magnitudes, start_tables, y_magnitude
 from adaptation_core.learning.training import Learned, check_size, learn, measure
 from adaptation_core.studies.designs.design import Design
-from adaptation_core.studies.interval import t_interval
+from adaptation_core.studies.paired import paired_columns
 from adaptation_core.studies.plans import StudyPlan
 
 MOST_MEASUREMENTS = 30_000_000
@@ -122,17 +122,6 @@ def unstable_runs(settings: StudyPlan, learned: Learned, episodes: Episodes, upd
     return sum(int(past_limit(learned, name, episodes, updates).sum()) for name in pair)
 
 
-def unit_name(tasks: list[Task]) -> str:
-    """What the study's units are."""
-    return "group" if any(task.group for task in tasks) else "task"
-
-
-def unit_keys(tasks: list[Task]) -> list[str]:
-    """Each task's unit: its group where there are groups. Two copies of a task are one unit."""
-    unit_of: dict[str, str] = {}
-    return [unit_of.setdefault(task.fingerprint, task.group or task.fingerprint) for task in tasks]
-
-
 def _magnitudes(runs: Floats, by_task: Floats, by_budget: Floats, y: float) -> dict[str, Any]:
     """A difference of errors has the rounding of the errors themselves."""
     run, task, budget = (error_magnitude(part, y) for part in (runs, by_task, by_budget))
@@ -153,29 +142,16 @@ def _summary(
     y: float,
 ) -> Table:
     """`diverged` counts runs by budget, and `unstable` those with no update and with some."""
-    _, unit, sizes = np.unique(unit_keys(tasks), return_inverse=True, return_counts=True)
-    rows = []
-    for place, budget in enumerate(settings.budgets):
-        ours, theirs = (np.bincount(unit, part[:, place] / sizes[unit]) for part in (first, second))
-        larger = np.maximum(ours, theirs)
-        is_tie = np.abs(ours - theirs) <= ROUNDING * (larger + error_magnitude(larger, y))
-        interval = t_interval(np.where(is_tie, 0.0, ours - theirs))
-        rows.append(
-            {
-                "role": "primary" if budget == settings.budget else "exploratory",
-                "first": settings.first,
-                "second": settings.second,
-                "updates": budget,
-                "mean_difference": interval.mean,
-                "interval_low": interval.low,
-                "interval_high": interval.high,
-                "unit": unit_name(tasks),
-                "units": len(sizes),
-                "wins": int(((ours < theirs) & ~is_tie).sum()),
-                "losses": int(((ours > theirs) & ~is_tie).sum()),
-                "ties": int(is_tie.sum()),
-                "diverged_runs": int(diverged[place]),
-                "unstable_runs": unstable[min(budget, 1)],
-            }
-        )
+    rows = [
+        {
+            "role": "primary" if budget == settings.budget else "exploratory",
+            "first": settings.first,
+            "second": settings.second,
+            "updates": budget,
+            **paired_columns(tasks, first[:, place], second[:, place], y),
+            "diverged_runs": int(diverged[place]),
+            "unstable_runs": unstable[min(budget, 1)],
+        }
+        for place, budget in enumerate(settings.budgets)
+    ]
     return from_rows(sorted(rows, key=lambda row: row["role"] != "primary"))

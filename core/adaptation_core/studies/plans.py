@@ -1,15 +1,23 @@
 """A study's plan: the frozen settings, the tasks, and the one comparison that counts."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import param
 
-from adaptation_core.base import InputError, Settings
+from adaptation_core.base import InputError, Settings, plural
+from adaptation_core.charts.styles import Style
 from adaptation_core.datasets.family import Family
 from adaptation_core.datasets.lesson import InputSettings
 from adaptation_core.datasets.measured import SplitSettings
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.learning.settings import LearningSettings, ScaleSettings
+
+
+class Side(NamedTuple):
+    """One of the two things that a study compares, as its chart shows it."""
+
+    name: str
+    style: Style
 
 
 class StudyPlan(LearningSettings):
@@ -60,6 +68,23 @@ class StudyPlan(LearningSettings):
         super().check()
         if self.first == self.second:
             raise InputError(f"first and second are both {self.first}. Compare two starts.")
+
+    def describe(self, tasks: str) -> str:
+        """The plan in words, on the tasks that `tasks` describes."""
+        return (
+            f"{self.first} against {self.second} {self.when}, on {tasks}, "
+            f"{plural(self.repeats, 'repeat')} each"
+        )
+
+    @property
+    def when(self) -> str:
+        """The point at which the two are compared."""
+        return f"after {plural(self.budget, 'update')}"
+
+    @property
+    def sides(self) -> list[Side]:
+        """The first and the second."""
+        return [Side(name, META_LEARNERS[name].style) for name in (self.first, self.second)]
 
 
 class FamilyPlan(Family, StudyPlan, InputSettings):

@@ -12,7 +12,6 @@ from adaptation_core.base import (
     LedgerError,
     Steps,
     digest,
-    plural,
     quote,
     suggest,
 )
@@ -27,10 +26,10 @@ from adaptation_core.evidence.result import Result, assemble
 from adaptation_core.evidence.status import namesake_notices
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.history import Event, StudyRecord
-from adaptation_core.studies.comparison import check_study, study_size, unit_keys, unit_name
 from adaptation_core.studies.designs.design import ReadSheet
-from adaptation_core.studies.experiments import DESIGNS, FAMILY_STUDY, FILE_STUDY
-from adaptation_core.studies.rehearsal import ledger_doubts, other_plans, rehearse, task_doubts
+from adaptation_core.studies.kinds import KINDS, kind_of
+from adaptation_core.studies.paired import unit_keys, unit_name
+from adaptation_core.studies.rehearsal import ledger_doubts, other_plans, task_doubts
 from adaptation_core.studies.verdict import too_few
 
 LONGEST_STATEMENT = 300
@@ -53,18 +52,13 @@ def declare(source: Source, values: Mapping[str, Any], coincidence: str = "") ->
     `coincidence` states why the doubts on its tasks are mistaken. Declaring a plan again changes
     nothing, but for adding that.
     """
-    experiment = FAMILY_STUDY if source.sheet is None else FILE_STUDY
-    design = DESIGNS[experiment.name]
+    experiment, design, rehearse, _ = kind_of(source, values)
     plan = design.plan(**values)
     data, description, recorded = yield from design.declare(plan, source)
     request = Request(experiment, plan, data)
-    check_study(design, request)
-    warnings = yield from rehearse(design, _seeded(request, 0))
+    warnings = yield from rehearse(_seeded(request, 0))
     name = _name(request)
-    summary = (
-        f"{plan.first} against {plan.second} after {plural(plan.budget, 'update')}, on "
-        f"{description}, {plural(plan.repeats, 'repeat')} each"
-    )
+    summary = plan.describe(description)
     details = {"study": name, "experiment": experiment.name, "summary": summary}
     declared = draft("study-declared", request.config_id, **details, plan=plan.values(), **recorded)
 
@@ -142,7 +136,7 @@ def run_study(
             f"These are not the tasks that {name} was declared on. Give the same file."
         )
     if not ledger.studies[name].starts:
-        check(*study_size(DESIGNS[planned.experiment.name], planned))
+        check(*KINDS[planned.experiment.name].size(planned))
     seed = secrets.randbits(32)
     yield from announce(_start(ledger, name, planned, seed))
     ledger = yield Commit(lambda ledger: ledger.compose(_start(ledger, name, planned, seed).drafts))
@@ -185,8 +179,7 @@ def _choose(ledger: Ledger, name: str, may_start: bool) -> str:
 
 def _planned(ledger: Ledger, name: str, read_sheet: ReadSheet) -> Request:
     declared = ledger.studies[name].declared
-    experiment = {one.name: one for one in (FAMILY_STUDY, FILE_STUDY)}[declared["experiment"]]
-    design = DESIGNS[experiment.name]
+    experiment, design, *_ = KINDS[declared["experiment"]]
     plan = design.plan.restore(declared["plan"])
     return Request(experiment, plan, design.reload(plan, declared, read_sheet, ledger.drawn_before))
 
@@ -200,7 +193,7 @@ def _start(ledger: Ledger, name: str, planned: Request, seed: int) -> Admission:
     """The seed and the exposures, for one commit. A study that has started keeps its seed."""
     starts, admission = _study(ledger, name).starts, Admission(ledger)
     request = _seeded(planned, starts[0]["seed"] if starts else seed)
-    tasks = DESIGNS[request.experiment.name].tasks(request)
+    tasks = KINDS[request.experiment.name].design.tasks(request)
     admission.admit(request.data, request.config_id, ())
     if starts:
         admission.drafts += overlooked(ledger)

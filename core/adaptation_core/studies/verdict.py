@@ -65,10 +65,11 @@ def add_verdict(design: Design, run: Run, ledger: History) -> Run:
     if stated := start.get("coincidence"):
         caveats += f"; the doubts on its tasks were stated to be a coincidence: “{stated}”"
     plans = "the only declared plan" if count == 1 else f"one of {count:,} declared plans"
+    first, second = (plan := run.request.settings).sides
     claim = (
         f"This {verdict} result, from {plans}, is "
-        f"that after {plural(primary['updates'], 'update')} the error of {primary['first']} minus "
-        f"that of {primary['second']} is {_format_difference(primary['mean_difference'])} "
+        f"that {plan.when} the error of {first.name} minus "
+        f"that of {second.name} is {_format_difference(primary['mean_difference'])} "
         f"({interval}, over {units}), for the frozen settings, this one training set and {scope}"
         f"{caveats}."
     )

@@ -15,11 +15,12 @@ from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.driver import Driver
 from adaptation_core.evidence.bundles.export import export_bundle, record_export
 from adaptation_core.evidence.bundles.size import check_export, check_sweep
+from adaptation_core.evidence.calibrations import ONE_ONLY, export_calibration
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.curves.experiment import curves_for
 from adaptation_core.experiments.experiment import Experiment, Request
 from adaptation_core.experiments.sweeps import sweep_requests
-from adaptation_core.workspace import file_source
+from adaptation_core.sources import file_source
 from adaptation_studio.commands import interrupts, output
 from adaptation_studio.config import MAX_CONFIG_BYTES, parse_config
 from adaptation_studio.course import Course, read_course
@@ -35,6 +36,7 @@ class Invocation:
         self.driver = Driver(given["workspace"])
         self.data, self.reference = given.get("data") or None, given.get("reference") or None
         self._warnings: list[str] = []
+        self._notes: list[str] = []
 
     def warn(self, warning: str) -> None:
         """Tell of a doubt about the data at once, which is before anything is spent."""
@@ -43,7 +45,8 @@ class Invocation:
 
     def tell(self, *notices: str) -> None:
         """Write the notices that were not given as warnings."""
-        output.tell(*(notice for notice in notices if notice not in self._warnings))
+        told = dict.fromkeys([*self._notes, *notices])
+        output.tell(*(notice for notice in told if notice not in self._warnings))
 
     def run(self, steps: Steps[T]) -> T:
         """Drive steps, showing their progress."""
@@ -63,11 +66,20 @@ class Invocation:
         """The course file's course, or else the studio as it comes."""
         return read_course(self._read("course"))
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The options that say how the data is read."""
+        return {key: self.given[key] for key in _COLUMNS if self.given.get(key)}
+
+    @property
+    def is_calibration(self) -> bool:
+        """Whether `--out` asks for a calibration."""
+        return (self.given.get("out") or "").lower().endswith(".json")
+
     @functools.cached_property
     def source(self) -> Source:
         """The tasks: the file's, or the course's."""
-        columns = {key: self.given[key] for key in _COLUMNS if self.given.get(key)}
-        source = self.driver.source(file_source(self.data, columns, self.reference, self.warn))
+        source = self.driver.source(file_source(self.data, self.columns, self.reference, self.warn))
         if not self.given.get("course"):
             return source
         student = ["", *students(self.driver.ledger(), self.course.assignment)][-1]
@@ -86,7 +98,7 @@ class Invocation:
         pairs = _pairs(self.given["pairs"], "--set")
         for key, value in pairs:
             if dict(pairs)[key] != value:
-                raise InputError(f"--set gives {quote(key)} two values. Give one, or use --sweep.")
+                self._notes.append(f"--set gives {quote(key)} twice, and the last value counts.")
         values |= dict(pairs)
         return values | {key: value for key, value in fixed.items() if value is not None}
 
@@ -96,8 +108,12 @@ class Invocation:
 
     def evaluate(self, experiment: Experiment, **fixed: Any) -> Result:
         """Run an experiment through the gate, and deliver its result."""
-        self.check_out(tables=experiment.tables)
+        self.check_out(
+            [".csv", ".zip", *([".json"] if experiment.calibrates else [])], experiment.tables
+        )
         sweep = _pairs(self.given.get("sweep", ()), "--sweep")
+        if sweep and self.is_calibration:
+            raise InputError(ONE_ONLY)
         if len(dict(sweep)) < len(sweep):
             raise InputError("Give each setting's values in one --sweep.")
         values, backend = self.values(**fixed), self.given.get("backend", "numpy")
@@ -138,9 +154,14 @@ class Invocation:
 
     def deliver(self, result: Result) -> None:
         """The result where `--out` says, then its notices and its claim."""
-        out, table = self.given["out"], output.pick_table(result.tables, self.given["table"])
+        out, table = self.given["out"], output.pick_table(result.tables, self.given.get("table"))
+        is_for_reading = not (out or self.given.get("table"))
         if self._is_bundle:
             output.write(self.run(export_bundle(result)), out)
+        elif self.is_calibration:
+            output.write(self.run(export_calibration(result)), out)
+        elif is_for_reading and (overview := result.request.experiment.overview(result.tables)):
+            output.emit(overview, None, (), result.request.data.negligible)
         else:
             if out:
                 self.run(record_export(result, "table"))

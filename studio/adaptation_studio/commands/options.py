@@ -53,18 +53,19 @@ READING = (
     ),
     click.option("--encoding", metavar="NAME", help="A text file's encoding, if it is misread."),
 )
-FILE = _repeatable(
-    "--data", metavar="FILE", help="Your own tasks: CSV, TSV, xlsx, a folder or a zip."
+_FILES = functools.partial(
+    _repeatable, "--data", metavar="FILE", help="Your own tasks: CSV, TSV, xlsx, a folder or a zip."
 )
+FILE = _FILES()
 COURSE = click.option("--course", metavar="FILE", help="An instructor's course file.")
-DATA = (
-    FILE,
+_TASKS = (
     _column("group", "groups of tasks"),
     _column("split", "train or held-out"),
     _column("role", "support or query"),
     *READING,
-    COURSE,
 )
+DATA = (FILE, *_TASKS, COURSE)
+FLEET = (_FILES(required=True), *_TASKS)
 OPENING = (
     _repeatable("--open", "opening", metavar="TASK", help="Open a task, for good."),
     click.option("--open-all", is_flag=True, help="Open every held-out task, for good."),

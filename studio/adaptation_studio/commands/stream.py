@@ -5,6 +5,7 @@ import click
 from adaptation_core.experiments.stream.experiment import STREAM
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
+from adaptation_studio.commands.output import tell
 
 
 @click.command()
@@ -19,6 +20,12 @@ def stream(call: Invocation) -> None:
     """How one sensor's calibration should follow its drift, and how often to recalibrate.
 
     --set rules=window,forgetting,kalman,blend compares every rule. One is chosen on the first 70%
-    of the periods. --open-all records that choice, then opens the rest for good.
+    of the periods. --open-all records that choice, then opens the rest for good. --out F.json
+    writes the next period's calibration, which apply takes.
     """
-    call.evaluate(STREAM)
+    result = call.evaluate(STREAM)
+    if call.is_calibration and not result.request.data.tasks[-1].is_visible:
+        tell(
+            "This calibration ends with the development part, since the rest is sealed. For "
+            "tomorrow's, add --open-all."
+        )

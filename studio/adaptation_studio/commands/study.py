@@ -4,10 +4,10 @@ import click
 
 from adaptation_core.evidence.bundles.size import check_study_memory
 from adaptation_core.evidence.ledger.ledger import ledger_notices
+from adaptation_core.sources import sheet_reader
 from adaptation_core.studies import running as studies
-from adaptation_core.studies.experiments import FAMILY_STUDY
+from adaptation_core.studies.kinds import FAMILY_STUDY
 from adaptation_core.studies.verdict import list_studies
-from adaptation_core.workspace import sheet_reader
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
 from adaptation_studio.commands.output import emit, tell
@@ -36,7 +36,8 @@ def declare(call: Invocation) -> None:
     """Freeze a plan, and print its name.
 
     It is about a generated family, or with --data about a file's sealed tasks. It spends none
-    of them, and says what would make the study descriptive.
+    of them, and says what would make the study descriptive. With first_readings or
+    second_readings, it compares two methods of readings.
     """
     values = call.values()
     if call.given["course"]:

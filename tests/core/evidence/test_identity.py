@@ -164,7 +164,8 @@ def test_a_lesson_bundle_has_no_coefficient_of_a_sealed_task(tmp_path):
 def stream(tmp_path):
     def run(rows, *arguments, code=0):
         path = write_stream(tmp_path / "record.csv", rows)
-        return studio("stream", path, "--out", "-", *arguments, code=code)
+        out = [] if "--out" in arguments else ["--out", "-"]
+        return studio("stream", path, *out, *arguments, code=code)
 
     return run
 

@@ -19,8 +19,8 @@ from adaptation_core.evidence.ledger.events import draft
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_core.experiments.curves.settings import LessonSettings
+from adaptation_core.sources import file_source
 from adaptation_core.studies import running as studies
-from adaptation_core.workspace import file_source
 from adaptation_studio.site.browser.link import Link
 from adaptation_studio.site.browser.port import HERE, Opening
 from adaptation_studio.site.browser.session import Session

@@ -10,8 +10,8 @@ from adaptation_core.base.steps import Progress
 from adaptation_core.evidence.status import status_line
 from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_core.experiments.drift.presets import PRESETS
+from adaptation_core.sources import file_source
 from adaptation_core.studies import running as studies
-from adaptation_core.workspace import file_source
 from adaptation_studio import links
 from adaptation_studio.course import read_course
 from adaptation_studio.state import student

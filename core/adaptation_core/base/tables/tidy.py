@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ TextColumns = dict[str, list[str]]
 
 # What a spreadsheet would run. Apostrophes before it count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+_SIGNED_NUMBER = re.compile(r" *[+-](\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)? *", re.ASCII)
 
 
 def guard(text: str) -> str:
@@ -22,12 +23,17 @@ def guard(text: str) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
+def guard_unless_number(text: str) -> str:
+    """`guard` for a user's own cells, among which "-1.5" is a number and has to stay one."""
+    return text if _SIGNED_NUMBER.fullmatch(text) else guard(unguard(text))
+
+
 def unguard(text: str) -> str:
     """The inverse of `guard`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def cells(column: NDArray[Any]) -> list[str]:
+def cells(column: NDArray[Any], guard: Callable[[str], str] = guard) -> list[str]:
     """A column as it is written. A number that is not finite is an empty cell."""
     values = column.tolist()
     match column_type(column):
@@ -41,7 +47,7 @@ def cells(column: NDArray[Any]) -> list[str]:
     return [guarded[text] for text in values]
 
 
-def write_csv(table: Mapping[str, NDArray[Any]]) -> str:
+def write_csv(table: Mapping[str, NDArray[Any]], guard: Callable[[str], str] = guard) -> str:
     """Named columns as CSV with LF line ends."""
     # With LF line ends, Python before 3.13 leaves a lone CR unquoted.
     texts = (column for column in table.values() if column_type(column) == "string")
@@ -51,7 +57,7 @@ def write_csv(table: Mapping[str, NDArray[Any]]) -> str:
     writer = csv.writer(buffer, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
     writer.writerow(guard(name) for name in table)
     for start in range(0, max(map(len, table.values()), default=0), _ROWS_AT_ONCE):
-        columns = (cells(column[start : start + _ROWS_AT_ONCE]) for column in table.values())
+        columns = (cells(column[start : start + _ROWS_AT_ONCE], guard) for column in table.values())
         writer.writerows(zip(*columns, strict=True))
     return buffer.getvalue()
 

@@ -23,6 +23,8 @@ from adaptation_core.datasets.readers.sheet import Sheet
 from adaptation_core.datasets.readers.times import Times, read_times
 from adaptation_core.datasets.tasks import Dataset, Split, Task, as_columns, measured_task
 
+_REUSABLE = ("task", "x", "y", "time", "missing", "wide")
+
 
 class Names(NamedTuple):
     """A column of text: its distinct names in natural order, and each row's place among them."""
@@ -46,6 +48,7 @@ class Measurements(NamedTuple):
     names: dict[Purpose, Names]
     notices: tuple[str, ...]
     x_labels: tuple[str, ...]
+    columns: Columns
 
     def header(self, purpose: Purpose) -> str:
         """The name that the file gives a column."""
@@ -73,7 +76,14 @@ class Measurements(NamedTuple):
             tuple(left_out),
             self.x_labels[1:],
             clock,
+            self._reusable_columns(),
         )
+
+    def _reusable_columns(self) -> dict[str, Any]:
+        chosen = self.columns.chosen()
+        found = {key: self.header(key) for key in self.places if key not in self.sheet.settled}
+        options: dict[Any, Any] = {"y": "y", **found, **chosen, "x": self.x_labels}
+        return {key: options[key] for key in _REUSABLE if key in options}
 
     def problem(self, purpose: Purpose, row: int, complaint: str) -> InputError:
         """The error for one cell of one of these rows."""
@@ -117,7 +127,7 @@ def read_measurements(
     times = times._replace(values=times.values[kept]) if times else None
     names = {purpose: Names(column.names, column.codes[kept]) for purpose, column in names.items()}
     x, y = every.x[kept], every.y[kept]
-    return Measurements(sheet, places, kept, x, y, times, names, notices, every.x_labels)
+    return Measurements(sheet, places, kept, x, y, times, names, notices, every.x_labels, columns)
 
 
 def _parse(
@@ -139,7 +149,8 @@ def _parse(
         times = sheet.parsed(read_times, places["time"], *spelling, columns.dates)
     labels = tuple(sheet.headers[place] for place in inputs)
     positions, x = np.arange(len(sheet), dtype=np.int64), x if len(inputs) > 1 else x[:, 0]
-    return Measurements(sheet, places, positions, x, y, times, names, sheet.notices, labels)
+    rest = times, names, sheet.notices, labels, columns
+    return Measurements(sheet, places, positions, x, y, *rest)
 
 
 def check_x_varies(measured: Measurements, rows: Integers, scope: str) -> None:

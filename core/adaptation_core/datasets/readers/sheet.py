@@ -65,13 +65,9 @@ class Sheet:
         """Every cell of a column."""
         return self.texts[column].split(BETWEEN)
 
-    def as_written(self) -> list[tuple[str, list[str]]]:
-        """Each header with its cells, as they would stand in a text file."""
-        return [
-            (header, text.replace(UNSAVED, "").replace(NATIVE, "").split(BETWEEN))
-            for header, text in zip(self.headers, self.texts, strict=True)
-            if header not in self.combined
-        ]
+    def written(self, column: int) -> list[str]:
+        """A column's cells as they would stand in a text file."""
+        return self.texts[column].replace(UNSAVED, "").replace(NATIVE, "").split(BETWEEN)
 
     def sample(self, column: int) -> list[str]:
         """The first cells of a column."""

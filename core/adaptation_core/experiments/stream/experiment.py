@@ -4,6 +4,8 @@ Each period is predicted from the periods before it. The rule and its knobs are 
 development part, whose results never depend on the held-out part, not even on its length.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from adaptation_core.base import Steps, Table, plural
@@ -13,15 +15,16 @@ from adaptation_core.datasets.readers.measurements import read_measurements
 from adaptation_core.datasets.tasks import Dataset, Task, measured_task
 from adaptation_core.experiments.experiment import Experiment, Request, Run
 from adaptation_core.experiments.stream.ageing import advice, ageing_table
+from adaptation_core.experiments.stream.answer import comparison
 from adaptation_core.experiments.stream.candidates import Candidate, candidates_of
 from adaptation_core.experiments.stream.charts import stream_charts
+from adaptation_core.experiments.stream.deployment import next_calibration
 from adaptation_core.experiments.stream.headline import first_claim, recorded_choice, review
 from adaptation_core.experiments.stream.interval import intervals_along
 from adaptation_core.experiments.stream.periods import cut_stream
 from adaptation_core.experiments.stream.record import Record
 from adaptation_core.experiments.stream.scoring import Scores, choose, follow, score
 from adaptation_core.experiments.stream.settings import StreamSettings
-from adaptation_core.experiments.stream.settings import default_windows as default_windows
 from adaptation_core.experiments.stream.tables import (
     calibration_table,
     errors_table,
@@ -38,7 +41,10 @@ def load_stream(source: Source, settings: StreamSettings) -> Dataset:
     measured = read_measurements(sheet, columns, ["time"])
     task = find_column(sheet, columns, "task")
     if task is not None and (count := len(set(map(str.strip, sheet.cells(task))) - {""})) > 1:
-        mixed = f"The file has {count:,} tasks, and a stream pools their rows as one sensor's."
+        mixed = (
+            f"The file has {count:,} tasks, and a stream pools their rows as one sensor's. "
+            'Pick one with --sensor NAME ("Sensor" on the page).'
+        )
         measured = measured._replace(notices=(*measured.notices, mixed))
     return cut_stream(measured, settings.period)
 
@@ -75,7 +81,9 @@ def compute(request: Request[StreamSettings]) -> Steps[Run]:
     }
     seen = request.data.tasks[-1].seen_periods
     notices = *_notices(errors, seen), str(advice(tables["ageing"], settings.target))
-    return Run(request, tables, first_claim(errors, seen), notices, magnitudes(record, errors))
+    left = next_calibration(request.data, record, chosen.rule, scaled.left[-1], tables["interval"])
+    claim, sizes = first_claim(errors, seen), magnitudes(record, errors)
+    return Run(request, tables, claim, notices, sizes, calibration=left)
 
 
 def _notices(errors: Table, seen_periods: int) -> list[str]:
@@ -94,6 +102,11 @@ def _notices(errors: Table, seen_periods: int) -> list[str]:
     return notices
 
 
+def _overview(tables: Mapping[str, Table]) -> Table | None:
+    """The best of each rule, unless windows alone were compared."""
+    return None if np.all(tables["windows"]["rule"] == "window") else comparison(tables["rules"])
+
+
 STREAM = Experiment(
     "stream",
     "Calibrating one sensor over time",
@@ -106,4 +119,6 @@ STREAM = Experiment(
     choice=recorded_choice,
     review=review,
     tables=("windows", "lines", "rules", "ageing", "calibration", "interval"),
+    overview=_overview,
+    calibrates=True,
 )

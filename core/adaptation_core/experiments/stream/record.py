@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from adaptation_core.base import Floats, InputError
 from adaptation_core.datasets.tasks import Evidence, Task
@@ -30,7 +31,7 @@ class Part(NamedTuple):
     first: int
     stop: int
 
-    def scored(self, errors: Floats) -> Floats:
+    def scored(self, errors: NDArray[Any]) -> NDArray[Any]:
         """Its share of `errors`, which has a row for each period after the record's first."""
         return errors[self.first - 1 : self.stop - 1]
 

@@ -10,7 +10,7 @@ from adaptation_core.learning.models.in_features import Factors, times, triangul
 
 LEVEL = 0.9
 """The share of new rows that a prediction interval is meant to cover."""
-_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
+QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 
 class Prior(NamedTuple):
@@ -39,7 +39,7 @@ class Posterior(NamedTuple):
     def predict(self, task: int, design: Floats) -> tuple[Floats, Floats]:
         """One task's predictions (rows,) at a design (rows, P), and their intervals' half-width."""
         variance = self.noise + ((design @ self.root[task]) ** 2).sum(axis=1)
-        return design @ self.mean[task], _QUANTILE * np.sqrt(variance)
+        return design @ self.mean[task], QUANTILE * np.sqrt(variance)
 
 
 def posterior(prior: Prior, support: Factors) -> Posterior:

@@ -42,9 +42,9 @@ def least_squares(moments: Floats) -> tuple[Floats, Integers]:
 
 
 def _eigen(matrices: Floats) -> tuple[Floats, Floats]:
-    is_finite = np.isfinite(matrices).all(axis=(1, 2))
-    values, vectors = np.linalg.eigh(np.where(is_finite[:, None, None], matrices, 0))
-    return np.where(is_finite[:, None], values, np.nan), vectors
+    is_finite = np.isfinite(matrices).all(axis=(1, 2), keepdims=True)
+    values, vectors = np.linalg.eigh(np.where(is_finite, matrices, 0))
+    return np.where(np.reshape(is_finite, (-1, 1)), values, np.nan), vectors
 
 
 def _solve(vectors: Floats, inverse_values: Floats, right: Floats) -> Floats:

@@ -97,7 +97,7 @@ def _evaluate(tasks: _Tasks, root: Floats) -> _Point:
     upper = triangular_root(np.concatenate([(x * spreads).mT, identity], axis=1))
     white = np.linalg.solve(upper.mT, np.concatenate([x, tasks.y[..., None]], axis=2))
     pooled = triangular_root(white.reshape(-1, size + 1))
-    mean_root = np.linalg.inv(pooled[:size, :size])
+    mean_root = np.asarray(np.linalg.inv(pooled[:size, :size]), dtype=np.float64)
     mean = mean_root @ pooled[:size, -1]
     x, residuals = white[..., :-1], white @ np.append(-mean, 1)
     noise = (tasks.rest + float((residuals**2).sum())) / tasks.rows

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from adaptation_core.base import InputError, Steps, plural
 from adaptation_core.datasets.loaders import FILE_TASKS, Source
-from adaptation_core.datasets.measured import tasks_from_sheet
+from adaptation_core.datasets.nested import depth_of, is_scored, load_nested
 from adaptation_core.datasets.readers.columns import Columns
 from adaptation_core.datasets.tasks import Dataset, Task, TaskRows, join_rows, row_keys
 from adaptation_core.evidence.exposure import Admission
@@ -16,16 +17,23 @@ from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.history import Event
 from adaptation_core.studies.designs.design import Declaration, ReadSheet, random_stream
 from adaptation_core.studies.plans import FilePlan
+from adaptation_core.studies.readings_plan import ReadingsPlan
 
 
 class FileDesign:
     """The `Design` whose data stays in the user's file. The ledger keeps the fingerprints."""
 
-    plan, scope = FilePlan, "tasks like this file's sealed ones"
+    plan: type[Any] = FilePlan
+    scope = "tasks like this file's sealed ones"
 
-    def declare(self, plan: FilePlan, source: Source) -> Steps[Declaration]:
+    def load(self, plan: Any, source: Source) -> Dataset:
+        """The file's tasks that a study can use."""
         data = FILE_TASKS.load(source, plan)
         plan.scale_of(data)  # Refuses now what cannot be scaled.
+        return data
+
+    def declare(self, plan: FilePlan, source: Source) -> Steps[Declaration]:
+        data = self.load(plan, source)
         admission = Admission((yield READ))
         admission.admit(data, "", ())
         sealed = [task.fingerprint for task in data if admission.evidence(task) == "sealed"]
@@ -50,7 +58,7 @@ class FileDesign:
                 "measurements. Give that file again (--data FILE, or the Your data tab)."
             )
         columns = Columns(**declared["columns"])
-        data = tasks_from_sheet(read_sheet(columns), columns, plan, drawn_before)
+        data = self.load(plan, Source((), read_sheet(columns), columns, drawn_before))
         return _only(data, set(declared["tasks"]))
 
     def size(self, request: Request[FilePlan]) -> tuple[int, int]:
@@ -83,6 +91,20 @@ class FileDesign:
 
     def overlap(self, ours: Event, theirs: Event) -> bool:
         return not set(ours["tasks"]).isdisjoint(theirs["tasks"])
+
+
+class NestedDesign(FileDesign):
+    """The same for nested supports. A task that is too short to be scored stays sealed."""
+
+    plan = ReadingsPlan
+
+    def load(self, plan: ReadingsPlan, source: Source) -> Dataset:
+        data, count = load_nested(source, plan), max(plan.counts)
+        if depth_of(data) < count:
+            raise InputError(
+                f"No training task has enough rows for {plural(count, 'reading')} and a query."
+            )
+        return _only(data, {task.fingerprint for task in data if is_scored(task, count)})
 
 
 def _only(data: Dataset, held_out: set[str]) -> Dataset:

@@ -12,7 +12,7 @@ from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result, assemble
 from adaptation_core.studies import running as studies
 from adaptation_core.studies.charts import difference_charts
-from adaptation_core.studies.experiments import FAMILY_STUDY
+from adaptation_core.studies.kinds import FAMILY_STUDY
 from adaptation_core.studies.plans import FamilyPlan, FilePlan
 from adaptation_core.studies.verdict import FEWEST_UNITS, list_studies
 from adaptation_studio.state.experiment import SettingsState

@@ -196,7 +196,7 @@ def test_the_rule_and_its_knobs_are_recorded_before_the_opening(tmp_path, worksp
     best = min(sealed, key=lambda row: float(row["mse"]))
     assert best["rule"] == "kalman"
     opened = studio(*command, *sets(rules="forgetting,kalman"), "--open-all")
-    kinds = [event["kind"] for event in ledger_events(workspace)]
+    kinds = [event["event"] for event in ledger_events(workspace)]
     assert kinds[kinds.index("choice") + 1] == "exposure"
     knobs = {key: float(best[key]) for key in ("intercept_variance", "slope_variance")}
     assert ledger_events(workspace)[kinds.index("choice")]["chosen"] == {"rule": "kalman", **knobs}

@@ -20,9 +20,9 @@ from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.stream.experiment import (
     STREAM,
     StreamSettings,
-    default_windows,
     load_stream,
 )
+from adaptation_core.experiments.stream.settings import default_windows
 from adaptation_core.experiments.stream.windows import next_period_mse, summarize, window_lines
 
 REFERENCE = Path(__file__).parents[3] / "fixtures" / "reference" / "quant-stream.csv"
@@ -190,7 +190,7 @@ def test_several_sensors_in_one_stream_get_a_notice():
 def test_charts_hold_their_points(content, evidence):
     request = request_for(content, evidence)
     charts = STREAM.charts(request, finish(STREAM.compute(request)).tables)
-    assert len(charts) == 3
+    assert len(charts) == 6
     for chart in charts:
         assert ("held-out" in chart.table["part"]) == (evidence == "development")
         assert chart.y.low < chart.y.high

@@ -28,14 +28,23 @@ from adaptation_core.datasets.readers.measurements import read_names
 from adaptation_core.datasets.readers.reader import read_sheet_in_steps
 from adaptation_core.datasets.readers.sheet import Sheet
 
+OF_REFERENCE = ("average", "reference_time", "reference_worksheet")
+"""The options of `Columns` that only a reference in a file of its own has."""
+
 
 def load_sheet(data: Data, columns: Columns, reference: Data | None = None) -> Sheet:
     """The assembled sheet of paths or frames, as the commands and the Python API take them."""
     sheet = finish(read_tables(gather(data, reference), columns.encoding, columns.worksheet))
+    return assemble(sheet, columns, load_reference(reference, columns))
+
+
+def load_reference(reference: Data | None, columns: Columns) -> Sheet | None:
+    """The table of a reference that has files of its own. With none, no option may describe it."""
     if reference is None:
-        return assemble(sheet, columns)
-    steps = read_reference(gather(reference), columns.encoding, columns.reference_worksheet)
-    return assemble(sheet, columns, finish(steps))
+        for key in sorted(columns.chosen().keys() & OF_REFERENCE):
+            raise InputError(f"The option {key} describes a reference file, and none was given.")
+        return None
+    return finish(read_reference(gather(reference), columns.encoding, columns.reference_worksheet))
 
 
 def read_tables(found: Gathered, encoding: str = "", worksheet: str = "") -> Steps[Sheet]:
@@ -105,9 +114,9 @@ def _read(file: DataFile, encoding: str, worksheet: str) -> Steps[Sheet]:
 def _with_tasks(sheet: Sheet, columns: Columns) -> Sheet:
     """With no column for the task, it is the file, where there are several."""
     sheet = combine(sheet, columns, "task")
-    if sheet.file_column and "task" not in (*columns.ignore, *sheet.settled):
-        if find_column(sheet, columns, "task") is None:
-            return sheet.settling("task", sheet.file_column)
+    is_open = sheet.file_column and "task" not in (*columns.ignore, *sheet.settled)
+    if is_open and find_column(sheet, columns, "task") is None:
+        return sheet.settling("task", sheet.file_column)
     return sheet
 
 

@@ -75,7 +75,7 @@ def key_columns(sheet: Sheet, columns: Columns) -> list[int]:
 
 
 def choose_interval(columns: Columns, records: Sequence[Record]) -> Interval | None:
-    """The period that was asked for, or else the coarser record's. Times that are no dates have none."""
+    """The period that was asked for, or else the coarser record's. Only dates have one."""
     for record in records:
         if record.times.kind != "dates" and columns.average:
             raise InputError(

@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -34,7 +35,7 @@ class DataFile(NamedTuple):
 class Gathered(NamedTuple):
     """The sources that hold tables, and the names of those in a folder or zip that do not.
 
-    `is_collection` is whether they came as several, a folder or a zip, so that names tell them apart.
+    `is_collection` is whether they came as several, a folder or a zip, and so go by name.
     """
 
     files: list[DataFile]
@@ -105,12 +106,13 @@ def base_name(file: DataFile) -> str:
 def short_names(files: Sequence[DataFile]) -> list[str]:
     """Each file's path below the folder that all of them share."""
     parts = [file.name.split("/") for file in files]
-    shared = len(os.path.commonprefix([path[:-1] for path in parts]))
+    levels = zip(*(path[:-1] for path in parts), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     return ["/".join(path[shared:]) for path in parts]
 
 
 def _listed(data: Data) -> list[str | os.PathLike[str]]:
-    given = list(data) if isinstance(data, list | tuple | set) else [data]
+    given: list[Any] = list(data) if isinstance(data, list | tuple | set) else [data]
     if not given or not all(isinstance(path, str | os.PathLike) for path in given):
         raise InputError(
             "Data is a path, a list of paths, a data frame or a mapping of columns, "
@@ -148,7 +150,8 @@ def _raise(error: OSError) -> None:
 
 def _sort_out(names: Iterable[str], holder: str) -> tuple[list[str], list[str]]:
     """The tables among the files of a folder or zip, and the others that are not hidden."""
-    tables, others = [], []
+    tables: list[str] = []
+    others: list[str] = []
     for name in (name for name in names if not _HIDDEN.search(name)):
         path = PurePosixPath(name)
         is_table = path.suffix.lower() in TABLES and not _NOTES.match(path.name)

@@ -1,7 +1,7 @@
 """Finding values that look like missing markers, such as -999.
 
 Only the fixed list below can be named, and never with a row, a task or a count. So the search can
-cover sealed rows too, where a marker would spoil the one fair test, and show none of their outcomes.
+cover sealed rows too, where a marker would spoil the one fair test, and show no outcome.
 """
 
 import contextlib

@@ -51,7 +51,7 @@ def _columns(frame: Any) -> list[tuple[object, Any]]:
         return [(name, frame[name]) for name in getattr(frame, "column_names", frame.columns)]
     columns, index = list(frame.items()), getattr(frame, "index", None)
     for level, name in enumerate(index.names if index is not None else ()):
-        values = index.get_level_values(level)
+        values = frame.index.get_level_values(level)
         name = name or ("time" if values.dtype.kind == "M" else None)
         if name is not None and name not in frame:
             columns.append((name, values))

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from adaptation_core.base import Flags, Table, plural, select, take
+from adaptation_core.charts.agreement import limits
 from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREEN, GREY, Style
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.stream.candidates import TITLES, Candidate
-from adaptation_core.experiments.stream.charts.axes import STYLES, limits, period_axis
+from adaptation_core.experiments.stream.charts.axes import STYLES, period_axis
 from adaptation_core.experiments.stream.headline import chosen_candidate
 from adaptation_core.experiments.stream.periods import HELD_OUT
 

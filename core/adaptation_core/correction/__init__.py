@@ -1,0 +1,1 @@
+"""Applying a saved calibration to another file."""

@@ -1,0 +1,180 @@
+"""Correcting a file's rows, once the ledger has let its reference values through."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from adaptation_core.base import (
+    Commit,
+    Floats,
+    InputError,
+    Progress,
+    Steps,
+    Table,
+    finite,
+    plural,
+    quote,
+    shortlist,
+    suggest,
+)
+from adaptation_core.correction.corrected import Corrected, FileRows
+from adaptation_core.correction.reading import NewFile
+from adaptation_core.datasets.tasks import as_columns
+from adaptation_core.evidence.exposure import Admission
+from adaptation_core.evidence.gate import READ, announce
+from adaptation_core.evidence.ledger.ledger import Ledger
+from adaptation_core.evidence.spending import SealedTasksError
+from adaptation_core.experiments.calibration.calibration import Calibration, Corrections
+from adaptation_core.experiments.calibration.equations import equations
+from adaptation_core.experiments.calibration.file import Saved
+
+TABLES = ("corrected", "equations")
+
+
+def apply(
+    saved: Saved, file: NewFile, opening: Collection[str] = (), open_all: bool = False
+) -> Steps[Corrected]:
+    """Correct every row. Rows that have a y are recorded as exposed, as training rows are.
+
+    Raises:
+        SealedTasksError: Such rows belong to a sealed task that is not among `opening`.
+    """
+    for name in sorted(set(opening) - set(file.tasks)):
+        raise InputError(f"There is no task {quote(name)}. {suggest(name, list(file.tasks))}")
+    calibration, measured = saved.calibration, file.measured
+    yield Progress(0, 2, "Correcting the rows")
+    y = measured.y.copy()
+    y[file.tasks.get("", [])] = np.nan
+    fits = calibration.correct(as_columns(measured.x), y, list(file.tasks.values()))
+    yield Progress(1, 2, "Correcting the rows")
+    rows, renamed = _rows(saved, file, fits)
+    tables = {"corrected": rows, "equations": _equations(saved, file, fits)}
+    notices = *measured.notices, *_notices(calibration, file, fits), *renamed
+    yield from _expose(file, saved.config_id, file.tasks.keys() if open_all else opening)
+    return Corrected(tables, _claim(calibration, fits), notices, saved.config_id)
+
+
+def _expose(file: NewFile, config_id: str, opening: Collection[str]) -> Steps[None]:
+    measured = file.measured
+    is_known = ~np.isnan(as_columns(measured.x)).any(axis=1) & ~np.isnan(measured.y)
+    known = {name: rows[is_known[rows]] for name, rows in file.tasks.items()}
+    tasks = [
+        measured.task(name or "(no name)", "train", rows, is_support=np.ones(len(rows), dtype=bool))
+        for name, rows in known.items()
+        if len(rows)
+    ]
+    if not tasks:
+        return
+    data, opened = measured.dataset(tasks, ()), [name or "(no name)" for name in opening]
+
+    def admit(ledger: Ledger) -> Admission:
+        admission = Admission(ledger)
+        try:
+            admission.admit(data, config_id, opened)
+        except SealedTasksError as error:
+            raise SealedTasksError(
+                f"The ledger holds the reference values of {shortlist(error.names)} as sealed, and "
+                "correcting them would show their errors. Open each first (--open NAME, or "
+                "--open-all), which spends it for good, or leave its reference values out.",
+                error.names,
+                error.remedy,
+            ) from None
+        return admission
+
+    before = yield READ
+    known_head, admission = (before.head, before.damage), admit(before)
+    yield from announce(admission)
+
+    def transaction(ledger: Ledger) -> list[str]:
+        is_same = (ledger.head, ledger.damage) == known_head
+        return ledger.compose((admission if is_same else admit(ledger)).drafts)
+
+    if admission.drafts:
+        yield Commit(transaction)
+
+
+def _rows(saved: Saved, file: NewFile, fits: Corrections) -> tuple[Table, list[str]]:
+    """The corrected table, and a notice for each of the file's columns that had to be renamed."""
+    readings = np.zeros(len(fits.corrected), dtype=np.int64)
+    for rows, count in zip(file.tasks.values(), fits.readings, strict=True):
+        readings[rows] = count
+    added = {
+        "corrected": fits.corrected,
+        "lower": fits.corrected - fits.half_width,
+        "upper": fits.corrected + fits.half_width,
+        "outside_range": fits.is_outside,
+        "readings": readings,
+        "config_id": np.array([saved.config_id], dtype=object).repeat(len(readings)),
+    }
+    columns, notices = {}, []
+    for header, texts in file.as_written():
+        name = header
+        while name in columns or name in added:
+            name += " (file)"
+        columns[name] = texts
+        if name != header:
+            notices.append(f"The file's column {quote(header)} is written as {quote(name, 80)}.")
+    return FileRows(columns | added), notices
+
+
+def _equations(saved: Saved, file: NewFile, fits: Corrections) -> Table:
+    calibration = saved.calibration
+    with np.errstate(all="ignore"):
+        coefficients = finite(calibration.in_units(fits.coefficients))
+    return Table(
+        {
+            "task": list(file.tasks),
+            "readings": fits.readings,
+            "equation": equations(calibration, coefficients),
+            "coverage": _coverages(calibration, fits),
+            **dict(zip(calibration.features.names, coefficients.T, strict=True)),
+            "config_id": saved.config_id,
+        }
+    )
+
+
+def _coverages(calibration: Calibration, fits: Corrections) -> Floats:
+    return np.array([calibration.coverage_after(count) for count in fits.readings.tolist()])
+
+
+def _claim(calibration: Calibration, fits: Corrections) -> str:
+    count = int(np.count_nonzero(~np.isnan(fits.corrected)))
+    done = f"Corrected {count:,} of {plural(len(fits.corrected), 'row')} with {calibration.method}"
+    shares = sorted({share for share in _coverages(calibration, fits) if not math.isnan(share)})
+    if not shares:
+        return f"{done}; how often its 90% interval holds was not tested for them."
+    covered = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares[0], shares[-1])))
+    where = "on its own record's later periods"
+    if calibration.adapts:
+        where = "in cross-validation, with as many readings or the nearest fewer"
+    return f"{done}, whose 90% interval covered {covered} of the rows {where}."
+
+
+def _notices(calibration: Calibration, file: NewFile, fits: Corrections) -> list[str]:
+    measured, notices = file.measured, []
+    if lacking := np.count_nonzero(np.isnan(as_columns(measured.x)).any(axis=1)):
+        notices.append(f"Left empty: {plural(int(lacking), 'row')} with a missing input.")
+    if outside := np.count_nonzero(fits.is_outside):
+        notices.append(
+            f"Extrapolated: {plural(int(outside), 'row')} with an input outside the fitted range. "
+            "The column outside_range marks them."
+        )
+    if not calibration.adapts:
+        if len(file.tasks) > 1:
+            notices.append(
+                f"This calibration is one sensor's, and all {len(file.tasks):,} tasks of the file "
+                "were corrected with it. Pick one with --sensor NAME."
+            )
+        return notices
+    if "task" not in measured.names:
+        notices.append("No column names the tasks, so all the rows count as one sensor's.")
+    if "y" not in measured.places:
+        name = quote(measured.columns.y or "y")
+        notices.append(
+            f"There is no column {name} of reference values, so every row gets the fleet's mean."
+        )
+    elif unadapted := [n for n, k in zip(file.tasks, fits.readings, strict=True) if not k]:
+        names = shortlist([quote(name) if name else "rows with no task" for name in unadapted])
+        notices.append(f"With no reference reading, these get the fleet's mean: {names}.")
+    return notices

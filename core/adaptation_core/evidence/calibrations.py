@@ -1,0 +1,24 @@
+"""Handing out a result's calibration, with the claim that the ledger lets it make."""
+
+from adaptation_core.base import InputError, Steps
+from adaptation_core.evidence.bundles.export import record_export
+from adaptation_core.evidence.result import Result
+from adaptation_core.experiments.calibration.file import Saved, write_calibration
+
+ONE_ONLY = "A calibration is of one configuration. Save it from a run with no sweep."
+
+
+def saved_calibration(result: Result) -> Saved:
+    """A result's calibration, with its claim and its identifiers."""
+    if (calibration := result.runs[0].calibration) is None:
+        raise InputError("Only readings, fit and stream give a calibration to save.")
+    if len(result.runs) > 1:
+        raise InputError(ONE_ONLY)
+    return Saved(calibration, result.claim, result.config_id, result.source_id)
+
+
+def export_calibration(result: Result) -> Steps[bytes]:
+    """The calibration's file."""
+    content = write_calibration(saved_calibration(result))
+    yield from record_export(result, "calibration")
+    return content

@@ -1,0 +1,1 @@
+"""A calibration to deploy: what `readings` and `stream` leave, and `apply` takes."""

@@ -1,0 +1,143 @@
+"""A calibration's file: JSON that a person can read, and that `apply` takes."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adaptation_core.base import Floats, InputError, quote
+from adaptation_core.base.text import decode
+from adaptation_core.datasets.readers.columns import Columns
+from adaptation_core.experiments.calibration.calibration import Calibration
+from adaptation_core.experiments.calibration.equations import equations, terms_of
+from adaptation_core.learning.adapters.posterior import LEVEL, Prior
+from adaptation_core.learning.scale import Scale
+from adaptation_core.learning.settings import DegreeSettings
+
+KIND, FORMAT = "adaptation-studio calibration", 1
+MAX_CALIBRATION_BYTES = 1_000_000
+
+
+class Saved(NamedTuple):
+    """A calibration, with the claim and the identifiers of the result that it came from."""
+
+    calibration: Calibration
+    claim: str
+    config_id: str
+    source_id: str
+
+
+def write_calibration(saved: Saved) -> bytes:
+    """The file. `scaled` is what `apply` computes with, since it loses no digits."""
+    calibration = saved.calibration
+    content = {
+        "kind": KIND,
+        "format": FORMAT,
+        "claim": saved.claim,
+        "config_id": saved.config_id,
+        "source_id": saved.source_id,
+        "method": calibration.method,
+        "columns": dict(calibration.columns),
+        "degree": calibration.degree,
+        "features": terms_of(calibration),
+        "equation": equations(calibration, calibration.in_units(calibration.prior.mean)[None])[0],
+        **_in_units(calibration),
+        "ranges": calibration.ranges,
+        "interval": {"level": LEVEL, "coverage_by_readings": dict(calibration.coverage)},
+        "scaled": {**calibration.scale._asdict(), **calibration.prior._asdict()},
+    }
+    try:
+        return (_json(content) + "\n").encode(errors="replace")
+    except ValueError:
+        raise InputError(
+            "The calibration's numbers are too large to write. Check the columns and their units."
+        ) from None
+
+
+def read_calibration(content: bytes) -> Saved:
+    """The calibration in a file of this format or an earlier one."""
+    try:
+        stored = json.loads(decode(content))
+    except (ValueError, RecursionError, InputError):
+        stored = None
+    if not isinstance(stored, dict) or stored.get("kind") != KIND:
+        raise InputError(
+            "This is no calibration, or it was cut short. Give the .json file that fit, stream or "
+            "the page wrote."
+        )
+    if stored.get("format") != FORMAT:
+        raise InputError(
+            f"The calibration has format {quote(stored.get('format'))}, and this release reads "
+            f"format {FORMAT}. Upgrade the studio."
+        )
+    try:
+        calibration = _calibration(stored)
+        _check_unedited(calibration, stored)
+        return Saved(calibration, *(str(stored[key]) for key in Saved._fields[1:]))
+    except KeyError as error:
+        raise InputError(f"The calibration is damaged: it has no {error}.") from None
+    except (TypeError, ValueError, AttributeError, OverflowError, InputError) as error:
+        raise InputError(f"The calibration is damaged: {str(error).removesuffix('.')}.") from None
+
+
+def _in_units(calibration: Calibration) -> dict[str, Any]:
+    with np.errstate(all="ignore"):
+        root = calibration.unscaling()[0] @ calibration.prior.root
+        noise = calibration.prior.noise * np.square(calibration.scale.spread_y)
+        prior = {"covariance": root @ root.T, "noise_variance": float(noise)}
+        return {"coefficients": calibration.in_units(calibration.prior.mean), "prior": prior}
+
+
+def _calibration(stored: dict[str, Any]) -> Calibration:
+    columns, scaled = Columns(**stored["columns"]), stored["scaled"]
+    degree, inputs = DegreeSettings.parse("degree", stored["degree"]), len(columns.inputs)
+    size = inputs + degree
+    centres, spreads = (_numbers(scaled, key, inputs) for key in ("centre_x", "spread_x"))
+    scale = Scale(centres, spreads, *(float(_numbers(scaled, key)) for key in Scale._fields[2:]))
+    root, mean_root = (_numbers(scaled, key, size, size) for key in ("root", "mean_root"))
+    prior = Prior(_numbers(scaled, "mean", size), root, float(_numbers(scaled, "noise")), mean_root)
+    if min(np.min(scale.spread_x), scale.spread_y, prior.noise) <= 0:
+        raise ValueError("a spread or the noise is not above zero")
+    coverage = stored["interval"]["coverage_by_readings"]
+    return Calibration(
+        str(stored["method"]),
+        {**columns.chosen(), "x": columns.inputs},
+        degree,
+        scale,
+        prior,
+        _numbers(stored, "ranges", inputs, 2),
+        {int(count): float(share) for count, share in coverage.items()},
+    )
+
+
+def _numbers(holder: dict[str, Any], key: str, *shape: int) -> Floats:
+    numbers = np.array(holder[key], dtype=np.float64)
+    if numbers.shape != shape or not np.isfinite(numbers).all():
+        raise ValueError(f"{key} does not have the numbers that its features need")
+    return numbers
+
+
+def _check_unedited(calibration: Calibration, stored: dict[str, Any]) -> None:
+    """Refuse an edit of the readable numbers, which would otherwise be ignored in silence."""
+    ours, (matrix, shift) = _in_units(calibration), calibration.unscaling()
+    sizes = np.abs(matrix) @ np.abs(calibration.prior.mean) + np.abs(shift)
+    spreads = np.abs(matrix) @ np.linalg.norm(calibration.prior.root, axis=1)
+    noise = ours["prior"]["noise_variance"]
+    for holder, key, value, size in (
+        (stored, "coefficients", ours["coefficients"], sizes),
+        (stored["prior"], "covariance", ours["prior"]["covariance"], np.outer(spreads, spreads)),
+        (stored["prior"], "noise_variance", noise, noise),
+    ):
+        if (np.abs(_numbers(holder, key, *np.shape(value)) - value) > 1e-9 * size).any():
+            raise ValueError(f"{key} was edited, and no longer agrees with scaled. Fit it again")
+
+
+def _json(value: Any, indent: str = "") -> str:
+    """JSON with each key on a line of its own, and each vector on one line."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        lines = (f"{inner}{_json(str(key))}: {_json(one, inner)}" for key, one in value.items())
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, np.ndarray) and value.ndim == 2:
+        return "[\n" + ",\n".join(inner + _json(row) for row in value) + f"\n{indent}]"
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=np.ndarray.tolist)

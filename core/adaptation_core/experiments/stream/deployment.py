@@ -1,0 +1,25 @@
+"""The calibration that a stream leaves for the next period."""
+
+import numpy as np
+
+from adaptation_core.base import Floats, Table
+from adaptation_core.datasets.tasks import Dataset
+from adaptation_core.experiments.calibration.calibration import Calibration, input_ranges
+from adaptation_core.experiments.stream.record import Record
+from adaptation_core.learning.adapters.posterior import QUANTILE, Prior
+
+_LEAST_NOISE = 1e-30
+
+
+def next_calibration(
+    data: Dataset, record: Record, rule: str, coefficients: Floats, interval: Table
+) -> Calibration:
+    """The scaled `coefficients` after the last visible period, with the interval that it left."""
+    *_, last = interval.rows()
+    with np.errstate(all="ignore"):
+        noise = np.square(last["half_width"] / (QUANTILE * record.scale.spread_y)) + _LEAST_NOISE
+    fixed = np.zeros((len(coefficients), len(coefficients)))
+    prior = Prior(coefficients, fixed, float(noise), fixed)
+    coverage = {0: round(last["coverage"], 4)} if last["rows"] else {}
+    degree, ranges = record.features.degree, input_ranges(record.x)
+    return Calibration(rule, data.columns, degree, record.scale, prior, ranges, coverage)

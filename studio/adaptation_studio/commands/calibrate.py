@@ -1,0 +1,87 @@
+"""`readings`, `fit` and `apply`."""
+
+import click
+
+from adaptation_core.base import InputError, shortlist, take
+from adaptation_core.correction import applying
+from adaptation_core.evidence.result import Result
+from adaptation_core.experiments.readings.answer import answer, which_method
+from adaptation_core.experiments.readings.experiment import READINGS
+from adaptation_core.experiments.readings.settings import fit_values
+from adaptation_core.sources import load_calibration, new_file
+from adaptation_studio.commands import options, output
+from adaptation_studio.commands.invocation import Invocation
+
+_MOST_EQUATIONS = 10
+
+
+@click.command()
+@options.invoked(*options.OPENING, *options.FLEET, *options.SETTINGS, *options.SWEEP, *options.OUT)
+def readings(call: Invocation) -> None:
+    """How many reference readings a new sensor needs, and which correction.
+
+    Each training sensor is scored by what was learned without it, so this spends no sealed one.
+    --set target=RMSE asks for a number of readings. The other tables are summary and prior.
+    """
+    result = call.evaluate(READINGS)
+    if len(result.runs) == 1 and len((settings := result.request.settings).methods) > 1:
+        summary = result.tables["summary"]
+        output.tell(which_method(summary, answer(summary, settings).row))
+    _tell_sealed(result)
+
+
+@click.command()
+@options.invoked(
+    *options.OPENING,
+    *options.FLEET,
+    *options.SETTINGS,
+    click.option("--out", metavar="F.json", required=True, help="Where to write the calibration."),
+)
+def fit(call: Invocation) -> None:
+    """Learn a calibration from the training sensors, and write it for apply.
+
+    It uses no sealed sensor. With --open or --open-all, it learns from the opened ones too.
+    """
+    if not call.given["out"].lower().endswith(".json"):
+        raise InputError("--out must end in .json, since fit writes a calibration.")
+    is_opening = bool(call.given["opening"] or call.given["open_all"])
+    _tell_sealed(call.evaluate(READINGS, **fit_values(call.values(), is_opening)))
+
+
+@click.command()
+@options.invoked(
+    click.argument("path", metavar="CALIBRATION"),
+    click.argument("data", metavar="FILE...", nargs=-1, required=True),
+    *options.OPENING,
+    *options.READING,
+    options.OUT_TABLE,
+    click.option("--table", metavar="NAME", help="equations, in place of the corrected rows."),
+)
+def apply(call: Invocation) -> None:
+    """Correct every row of a file, with a 90% prediction interval.
+
+    Each sensor is first adapted to its rows that have a reference value. The columns are the
+    calibration's, unless you name others.
+    """
+    call.check_out([".csv"], applying.TABLES)
+    saved = load_calibration(call.given["path"])
+    file = new_file(saved.calibration, call.data, call.columns, call.reference, call.warn)
+    result = call.run(applying.apply(saved, file, call.given["opening"], call.given["open_all"]))
+    table, equations = (
+        output.pick_table(result.tables, call.given["table"]),
+        result.tables["equations"],
+    )
+    output.emit(
+        table, call.given["out"], [name for name in table.columns if name != "config_id"], 0
+    )
+    if table is not equations:
+        shown = take(equations, slice(_MOST_EQUATIONS)).rows()
+        output.tell(*(f"{row['task'] or '(no name)'}: {row['equation']}" for row in shown))
+        if len(equations) > _MOST_EQUATIONS:
+            output.tell(f"--table equations has those of all {len(equations):,} tasks.")
+    call.tell(*result.notices, result.claim, result.config_id)
+
+
+def _tell_sealed(result: Result) -> None:
+    if sealed := [task.name for task in result.request.data if not task.is_visible]:
+        output.tell(f"Not opened: {shortlist(sealed)}. --open TASK spends one for good.")

@@ -1,0 +1,226 @@
+"""`readings`, against plain NumPy, and its rules of evidence. All data here is synthetic."""
+
+import json
+
+import numpy as np
+import pytest
+
+from adaptation_core import InputError, Workspace
+from core.support import fleet, refused, sets, some_rows, studio, write_columns
+
+BOTH = {"x": ["x", "rh"]}
+EVERY = "bayes,offset,own,pooled,uncalibrated,zero,maml,fomaml,reptile,meta-sgd"
+TERMS = ("slope", "slope_2", "intercept")
+
+
+def readings(data, columns=BOTH, open_all=False, folder=None, **settings):
+    settings = {"held_out": "s1", **settings}
+    return Workspace(folder).readings(data, settings, columns=columns, open_all=open_all)
+
+
+def design(data, keep):
+    return np.column_stack([data["x"], data["rh"], np.ones(len(data["y"]))])[keep]
+
+
+def coefficients(table):
+    return np.column_stack([table[name] for name in TERMS])
+
+
+def test_every_method_agrees_with_its_formula(tmp_path):
+    data = fleet()
+    result = readings(data, open_all=True)
+    result.save(tmp_path / "c.json")
+    saved = json.loads((tmp_path / "c.json").read_text())
+    mean, covariance = np.array(saved["coefficients"]), np.array(saved["prior"]["covariance"])
+    is_new = data["task"] == "s1"
+    x, y = design(data, is_new), data["y"][is_new]
+    pooled = np.linalg.lstsq(design(data, ~is_new), data["y"][~is_new])[0]
+    for k in (0, 1, 2, 5, 10, 20):
+        spread = x[:k] @ covariance @ x[:k].T + saved["prior"]["noise_variance"] * np.eye(k)
+        expected = {
+            "bayes": mean + covariance @ x[:k].T @ np.linalg.solve(spread, y[:k] - x[:k] @ mean),
+            "pooled": pooled,
+            "offset": pooled + np.array([0, 0, (y[:k] - x[:k] @ pooled).sum() / max(k, 1)]),
+            "own": np.linalg.lstsq(x[:k], y[:k])[0] if k >= 3 else np.full(3, np.nan),
+            "uncalibrated": np.array([1.0, 0, 0]),
+        }
+        for method, theta in expected.items():
+            row = result.table.where(task="s1", method=method, readings=k)
+            error = np.mean((x[20:] @ theta - y[20:]) ** 2)
+            assert row["query_mse_original"][0] == pytest.approx(error, rel=1e-8, nan_ok=True)
+            assert coefficients(row)[0] == pytest.approx(theta, abs=1e-8, nan_ok=True)
+    (open_row,) = result.table.where(task="s1", method="own", readings=2).rows()
+    assert (open_row["status"], "3 coefficients" in open_row["reason"]) == ("underdetermined", True)
+
+
+@pytest.mark.parametrize("start", ["zero", "maml", "fomaml", "reptile", "meta-sgd"])
+def test_a_gradient_start_is_that_of_curves(start):
+    data, shared = fleet(), {"held_out": "s1", "inner_rate": 0.2, "degree": 2}
+    ours = readings(data, open_all=True, methods=start, counts="0,4", budget=3, **shared)
+    values = {**shared, "initializations": start, "shots": 4, "budgets": "3"}
+    curves = Workspace().curves(values, data=data, columns=BOTH).table.where(task="s1")
+    errors = ours.table.where(task="s1")["query_mse_original"]
+    assert errors == pytest.approx(curves["query_mse_original"], rel=1e-8)
+
+
+@pytest.mark.parametrize("count", [8, 45])
+def test_a_task_and_its_group_never_touch_what_scores_it(count, tmp_path):
+    data = fleet(count, 12)
+    data["group"] = np.array(["pair" if name in ("s3", "s4") else name for name in data["task"]])
+    is_query = np.tile(np.arange(12) >= 5, count)
+    moved = (data["task"] == "s4") | ((data["task"] == "s3") & is_query)
+    other = {**data, "y": data["y"] + 1e5 * moved, "x": data["x"] * np.where(moved, 50, 1)}
+    values = {"methods": EVERY, "counts": "0,5", "outer_updates": 5}
+    before, after = (
+        readings(one, folder=tmp_path / str(place), **values).table
+        for place, one in enumerate([data, other])
+    )
+    same = coefficients(before.where(task="s3"))
+    assert coefficients(after.where(task="s3")) == pytest.approx(same, 1e-6, 1e-7, nan_ok=True)
+    assert coefficients(after)[0] != pytest.approx(coefficients(before)[0], rel=1e-2)
+
+
+def test_an_opened_task_changes_no_scale_prior_or_answer(tmp_path):
+    data = fleet()
+    is_held_out = data["task"] == "s1"
+    other = {**data, "y": data["y"] + 1e3 * is_held_out, "x": data["x"] - 99 * is_held_out}
+    results = [
+        readings(one, open_all=True, folder=tmp_path / str(place), methods=EVERY, counts="0,5")
+        for place, one in enumerate([data, other])
+    ]
+    before, after = (result.table.where(evidence="training") for result in results)
+    np.testing.assert_array_equal(before["query_mse_original"], after["query_mse_original"])
+    np.testing.assert_array_equal(*(result.tables["prior"]["spread"] for result in results))
+    assert len({result.claim.split(";")[0] for result in results}) == 1
+
+
+def test_a_copy_of_a_task_is_left_out_with_it():
+    data = fleet(6)
+    copy = some_rows(data, data["task"] == "s2") | {"task": np.full(30, "twin")}
+    both = {name: np.concatenate([data[name], copy[name]]) for name in data}
+    alone, twinned = (readings(one).table.where(task="s2") for one in (data, both))
+    assert coefficients(twinned) == pytest.approx(coefficients(alone), rel=1e-6, nan_ok=True)
+
+
+def test_the_interval_covers_nine_in_ten_on_gaussian_fleets():
+    summary = readings(fleet(400, 60), methods="bayes").tables["summary"]
+    assert ((summary["coverage"] > 0.88) & (summary["coverage"] < 0.92)).all()
+
+
+def test_a_short_task_keeps_its_side_and_trains_but_is_not_scored():
+    data = fleet()
+    short = some_rows(data, (data["task"] != "s2") | (data["time"] < "2024-01-09"))
+    result = readings(short)
+    assert "s2" not in result.table["task"]
+    assert any("'s2'" in notice and "not scored" in notice for notice in result.notices)
+    pooled = np.linalg.lstsq(
+        design(short, keep := ~np.isin(short["task"], ["s1", "s3"])), short["y"][keep]
+    )[0]
+    assert coefficients(result.table.where(task="s3", method="pooled"))[0] == pytest.approx(pooled)
+
+
+@pytest.mark.parametrize("counts", ["0,1", "5,20"])
+def test_the_draw_is_that_of_curves_whatever_the_counts(counts):
+    data = fleet()
+    for name in ("s2", "s5", "s7", "s8"):
+        data = some_rows(data, (data["task"] != name) | (data["time"] < "2024-01-05"))
+    listed = Workspace().tasks(data=data).where(split="train")["task"]
+    result = Workspace().readings(data, {"counts": counts})
+    assert [task.name for task in result.request.data if task.is_visible] == listed.tolist()
+
+
+def test_counts_that_no_task_reaches_are_dropped_or_refused():
+    result = readings(fleet(6, 10))
+    assert sorted(set(result.table["readings"])) == [0, 1, 2, 5]
+    assert any("10 or 20 readings" in notice for notice in result.notices)
+    with pytest.raises(InputError, match="counts of at most 9"):
+        readings(fleet(6, 10), counts="10,20")
+
+
+def test_a_target_gets_one_plain_answer():
+    data = fleet(21)
+    errors = readings(data).table.where(method="bayes")
+    under = {
+        k: (errors.where(readings=k)["query_mse_original"] <= 0.8**2).sum()
+        for k in (0, 1, 2, 5, 10)
+    }
+    count = min(k for k in under if under[k] >= 18)
+    assert 0 < count < 10
+    expected = f"{count} readings bring {under[count]} of 20 training sensors under an RMSE of 0.8."
+    assert readings(data, target=0.8).claim.endswith(expected)
+    assert "no number of readings up to 20 brings 90%" in readings(data, target=0.1).claim
+
+
+AWKWARD = {
+    "constant input": lambda data: {"rh": 0 * data["rh"] + 55.1},
+    "duplicated input": lambda data: {"rh": 2 * data["x"] + 1},
+    "x in the millions": lambda data: {"x": data["x"] + 4e6, "rh": 0 * data["rh"]},
+}
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+@pytest.mark.parametrize("count", [4, 12])
+@pytest.mark.parametrize("case", AWKWARD)
+def test_an_idle_input_or_a_far_origin_changes_no_error(case, count, degree, tmp_path):
+    data, values = fleet(count), {"methods": "bayes,offset,own,pooled", "degree": degree}
+    plain = readings(data, {}, folder=tmp_path / "plain", **values)
+    result = readings(data | AWKWARD[case](data), **values)
+    errors = plain.table["query_mse_original"]
+    assert result.table["query_mse_original"] == pytest.approx(errors, rel=1e-4, nan_ok=True)
+    assert any("not used: 'rh'" in notice for notice in result.notices)
+    result.save(tmp_path / "bundle.zip")
+    assert Workspace(tmp_path / "other").replay(tmp_path / "bundle.zip").matches
+
+
+@pytest.mark.parametrize("rows", [2, 3, 30])
+@pytest.mark.parametrize("noise", [0, 0.5])
+@pytest.mark.parametrize("count", [3, 4, 9])
+def test_few_sensors_few_rows_and_no_noise_stay_finite(count, noise, rows):
+    result = readings(fleet(count, rows, noise=noise), open_all=True, methods="bayes")
+    assert (result.table["query_mse_original"] < 1e4).all()
+
+
+def test_row_order_changes_nothing():
+    data = fleet()
+    shuffled = some_rows(data, np.random.RandomState(0).permutation(len(data["y"])))
+    for rule in ("first", "spread", "random"):
+        ours, theirs = (readings(one, support_rule=rule) for one in (data, shuffled))
+        assert ours.table.to_csv() == theirs.table.to_csv()
+
+
+def test_a_terminal_shows_the_summary_and_a_file_gets_every_task(tmp_path):
+    command = [
+        "readings",
+        "--data",
+        write_columns(tmp_path / "f.csv", fleet()),
+        *sets(held_out="s1"),
+    ]
+    reply = studio(*command)
+    assert reply.out.split()[:5] == ["evidence", "method", "readings", "tasks", "rmse"]
+    assert "has the least RMSE" in reply.err
+    rows = studio(*command, "--out", "-").rows
+    assert list(rows[0])[:5] == ["task", "evidence", "method", "readings", "query_mse_original"]
+    assert {row["task"] for row in rows} == {f"s{number}" for number in range(2, 13)}
+    assert len(studio(*command, "--sweep", "degree=1,2", "--out", "-").rows) == 2 * len(rows)
+    assert "one configuration" in refused(*command, "--sweep", "degree=1,2", "--out", "c.json")
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "cause"),
+    [
+        ({}, {"held_out": "s1,s2,s3"}, "at least two"),
+        ({"group": np.repeat(["a", "b", "b", "b"], 30)}, {}, "all one group"),
+        ({"y": np.ones(120)}, {}, "y is constant"),
+        ({}, {"methods": "maml", "outer_updates": 10_000, "meta_inner_updates": 10}, "too large"),
+    ],
+)
+def test_what_cannot_be_answered_is_refused(change, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        readings(fleet(4) | change, **settings)
+
+
+def test_an_unstable_rate_is_marked():
+    result = readings(fleet(5), methods="bayes,maml", inner_rate=30, counts="2")
+    assert set(result.table.where(method="maml")["status"]) <= {"unstable", "diverged"}
+    assert set(result.table.where(method="bayes")["status"]) == {"ok"}
+    assert any("stability limit" in notice for notice in result.notices)

@@ -1,0 +1,59 @@
+"""Studies of two (method, readings) pairs. All data here is synthetic."""
+
+import pytest
+from scipy import stats
+
+from adaptation_core import InputError, Workspace
+from core.support import fleet, some_rows
+
+BOTH = {"x": ["x", "rh"]}
+ADAPTING = {"first": "bayes", "first_readings": 3, "second": "bayes", "second_readings": 0}
+
+
+def test_adapting_against_not_adapting_is_a_paired_t_interval(tmp_path):
+    data, workspace = fleet(100, 10), Workspace()
+    workspace.declare_study(ADAPTING, data=data, columns=BOTH)
+    result = workspace.run_study(data=data)
+    (row,) = result.table.rows()
+    opened = workspace.readings(data, {"counts": "0,3"}, columns=BOTH).table
+    first, second = (
+        opened.where(evidence="development", method="bayes", readings=count)["query_mse_original"]
+        for count in (3, 0)
+    )
+    interval = stats.ttest_rel(first, second).confidence_interval()
+    assert (row["interval_low"], row["interval_high"]) == pytest.approx(interval)
+    assert (row["verdict"], row["units"]) == ("confirmatory", 25)
+    assert "bayes with 3 readings minus that of bayes with 0 readings" in result.claim
+    result.save(tmp_path / "study.zip")
+    assert Workspace(tmp_path / "other").replay(tmp_path / "study.zip").matches
+
+
+def test_a_task_that_is_too_short_stays_sealed():
+    data, workspace = fleet(8, 10), Workspace()
+    data = some_rows(data, (data["task"] != "s1") | (data["time"] < "2024-01-04"))
+    workspace.declare_study({**ADAPTING, "held_out": "s1,s2,s3"}, data=data)
+    assert workspace.run_study(data=data).tables["differences"]["task"].tolist() == ["s2", "s3"]
+    assert workspace.tasks({"held_out": "s1,s2,s3"}, data=data)["evidence"][0] == "sealed"
+
+
+@pytest.mark.parametrize(
+    ("plan", "cause"),
+    [
+        ({"first": "own", "first_readings": 2}, "own cannot fit"),
+        ({"first": "bayes", "second": "bayes"}, "both bayes with 5 readings"),
+        ({"first": "pooled", "first_readings": 1}, "both pooled"),
+        ({"first_readings": 10}, "enough rows for 10 readings"),
+    ],
+)
+def test_a_plan_that_cannot_be_scored_is_refused_before_it_is_declared(plan, cause):
+    with pytest.raises(InputError, match=cause):
+        Workspace().declare_study(plan, data=fleet(8, 10), columns=BOTH)
+    with pytest.raises(InputError, match="No study has been declared"):
+        Workspace().run_study()
+
+
+def test_an_unstable_plan_is_warned_of_and_descriptive(caplog):
+    data, plan = fleet(100, 10), {"first": "zero", "first_readings": 2, "inner_rate": 3}
+    Workspace().declare_study(plan, data=data, columns=BOTH)
+    assert "past a stability limit" in caplog.text
+    assert Workspace().run_study(data=data).table["verdict"][0] == "descriptive"
