@@ -74,7 +74,7 @@ class Dataset:
     """The tasks of one experiment, with what a reader needs to know about their origin.
 
     `x_label` names the first input, `other_inputs` the rest, and `clock` reads the tasks' times.
-    `columns` are the options with which another file like theirs would be read.
+    `options` name the other columns of their file, as `Columns` takes them.
 
     `origin` is a hash of their file's text, and `left_out` has that file's other tasks. Both only
     help to recognise the tasks, and no experiment is given the second.
@@ -88,7 +88,7 @@ class Dataset:
     left_out: tuple[Task, ...] = ()
     other_inputs: tuple[str, ...] = ()
     clock: Clock = field(default_factory=Clock)
-    columns: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Task]:
         return iter(self.tasks)
@@ -97,6 +97,11 @@ class Dataset:
     def x_labels(self) -> tuple[str, ...]:
         """The name of every input."""
         return self.x_label, *self.other_inputs
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The options with which another file like theirs is read."""
+        return {"x": self.x_labels, **self.options}
 
     @property
     def negligible(self) -> float:

@@ -69,7 +69,7 @@ def test_each_task_gets_its_posterior_mean_in_the_order_of_the_file(fitted):
 
 
 @pytest.mark.parametrize("readings", [0, 1, 5])
-@pytest.mark.parametrize(("sensors", "fleets"), [(300, 1), (20, 12)])
+@pytest.mark.parametrize(("sensors", "fleets"), [(300, 1), (25, 30)])
 def test_the_interval_covers_nine_in_ten_new_rows(sensors, fleets, readings, tmp_path):
     shares = []
     for seed in range(fleets):

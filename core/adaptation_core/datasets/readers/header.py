@@ -141,8 +141,8 @@ def _names_blanks(upper: Sequence[str], lower: Sequence[str]) -> bool:
 def _tiers(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
     """One name for each column. A lower name that repeats follows the upper name that spans it."""
     pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
-    tops = [top for top, _ in pairs]
-    spans: list[str] = list(accumulate(tops, lambda last, top: top or last))
+    spans = accumulate((top for top, _ in pairs), lambda last, top: top or last, initial="")
+    next(spans)
     counts = Counter(name for _, name in pairs)
     return [
         f"{span} {name}" if name and counts[name] > 1 else name or top

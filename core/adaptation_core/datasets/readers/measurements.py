@@ -23,7 +23,7 @@ from adaptation_core.datasets.readers.sheet import Sheet
 from adaptation_core.datasets.readers.times import Times, read_times
 from adaptation_core.datasets.tasks import Dataset, Split, Task, as_columns, measured_task
 
-_REUSABLE = ("task", "x", "y", "time", "missing", "wide")
+_REUSABLE = ("y", "task", "time", "missing", "wide")
 
 
 class Names(NamedTuple):
@@ -82,7 +82,7 @@ class Measurements(NamedTuple):
     def _reusable_columns(self) -> dict[str, Any]:
         chosen = self.columns.chosen()
         found = {key: self.header(key) for key in self.places if key not in self.sheet.settled}
-        options: dict[Any, Any] = {"y": "y", **found, **chosen, "x": self.x_labels}
+        options: dict[Any, Any] = {"y": "y", **found, **chosen}
         return {key: options[key] for key in _REUSABLE if key in options}
 
     def problem(self, purpose: Purpose, row: int, complaint: str) -> InputError:

@@ -23,7 +23,7 @@ from adaptation_core.experiments.readings.tables import (
 )
 from adaptation_core.learning.training import MOST_ROWS
 
-_FEW_SENSORS = 8
+_FEW_SENSORS = 12
 
 
 def compute(request: Request[ReadingsSettings]) -> Steps[Run]:

@@ -11,6 +11,7 @@ from adaptation_core.learning.models.in_features import Factors, times, triangul
 LEVEL = 0.9
 """The share of new rows that a prediction interval is meant to cover."""
 QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
+_FEW_TASKS = (2 + (QUANTILE**2 + 1) / 2) ** 0.5
 
 
 class Prior(NamedTuple):
@@ -45,8 +46,9 @@ class Posterior(NamedTuple):
 def posterior(prior: Prior, support: Factors) -> Posterior:
     """The posterior mean μ + ΣXᵀ(XΣXᵀ + s²I)⁻¹(y − Xμ) of each task, with its uncertainty.
 
-    That includes the error of μ, twice: once as it is, and once because maximum likelihood
-    measures Σ around the estimate of μ, which makes Σ too small by as much.
+    That allows for a prior from few tasks, n, in multiples of the variance of μ, about Σ/n: one
+    for the error of μ, one because maximum likelihood makes Σ too small by as much, and (z² + 1)/2
+    for the first term by which Student's t exceeds the normal quantile z.
     """
     size, weights = len(prior.mean), np.sqrt(support.rows / prior.noise)[:, None, None]
     residuals = support.target - times(support.root, prior.mean)
@@ -58,5 +60,5 @@ def posterior(prior: Prior, support: Factors) -> Posterior:
     upper = triangular_root(np.concatenate([rows, ridge], axis=1))[:, :size]
     spread = prior.root @ np.linalg.inv(upper[..., :size])
     moves = spread @ upper[..., size:]
-    both = np.concatenate([spread, np.sqrt(2) * (prior.mean_root - moves[..., 1:])], axis=2)
+    both = np.concatenate([spread, _FEW_TASKS * (prior.mean_root - moves[..., 1:])], axis=2)
     return Posterior(prior.mean + moves[..., 0], triangular_root(both.mT).mT, prior.noise)
