@@ -48,10 +48,10 @@ def apply(
     y[file.tasks.get("", [])] = np.nan
     fits = calibration.correct(as_columns(measured.x), y, list(file.tasks.values()))
     yield Progress(1, 2, "Correcting the rows")
+    yield from _expose(file, saved.config_id, file.tasks.keys() if open_all else opening)
     rows, renamed = _rows(saved, file, fits)
     tables = {"corrected": rows, "equations": _equations(saved, file, fits)}
     notices = *measured.notices, *_notices(calibration, file, fits), *renamed
-    yield from _expose(file, saved.config_id, file.tasks.keys() if open_all else opening)
     return Corrected(tables, _claim(calibration, fits), notices, saved.config_id)
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from adaptation_core.base import InputError, Table
 from adaptation_core.base.files import check_writable, save
-from adaptation_core.base.tables.tidy import guard_unless_number, write_csv
+from adaptation_core.base.tables.tidy import write_csv
 
 
 class FileRows(Table):
     """A table whose first columns are a user's own cells, as text."""
 
     def to_csv(self) -> str:
-        return write_csv(self.columns, guard_unless_number)
+        return write_csv(self.columns, is_as_written=True)
 
 
 @dataclass(repr=False, eq=False)

@@ -4,9 +4,10 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 _KINDS = {"f": "number", "i": "integer", "b": "boolean", "O": "string"}
@@ -15,7 +16,10 @@ TextColumns = dict[str, list[str]]
 
 # What a spreadsheet would run. Apostrophes before it count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
-_SIGNED_NUMBER = re.compile(r" *[+-](\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)? *", re.ASCII)
+_NUMBER = r" *[+-](?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
+# These search a whole column at once, with a NUL before and after each cell.
+_ANY_FORMULA = re.compile(f"\0{_FORMULA.pattern}")
+_ANY_BUT_NUMBERS = re.compile(f"\0(?!{_NUMBER}\0){_FORMULA.pattern}")
 
 
 def guard(text: str) -> str:
@@ -23,42 +27,54 @@ def guard(text: str) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
-def guard_unless_number(text: str) -> str:
-    """`guard` for a user's own cells, among which "-1.5" is a number and has to stay one."""
-    return text if _SIGNED_NUMBER.fullmatch(text) else guard(unguard(text))
-
-
 def unguard(text: str) -> str:
     """The inverse of `guard`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def cells(column: NDArray[Any], guard: Callable[[str], str] = guard) -> list[str]:
-    """A column as it is written. A number that is not finite is an empty cell."""
-    values = column.tolist()
+def cells(column: NDArray[Any], is_as_written: bool = False) -> list[str]:
+    """A column as it is written. A number that is not finite is an empty cell.
+
+    Text that `is_as_written` has a user's own cells, among which "-1.5" has to stay a number.
+    """
     match column_type(column):
         case "number":
-            return [repr(value + 0.0) if value - value == 0 else "" for value in values]
-        case "boolean":
-            return ["True" if value else "False" for value in values]
-        case "integer":
-            return list(map(str, values))
-    guarded = {text: guard(text) for text in set(values)}
-    return [guarded[text] for text in values]
+            texts = list(map(repr, (column + 0.0).tolist()))
+            for position in np.flatnonzero(~np.isfinite(column)).tolist():
+                texts[position] = ""
+            return texts
+        case "boolean" | "integer":
+            return list(map(str, column.tolist()))
+    values, pattern = column.tolist(), _ANY_BUT_NUMBERS if is_as_written else _ANY_FORMULA
+    if not pattern.search("\0".join(["", *values, ""])):
+        return values
+    risky = (text for text in set(values) if pattern.match(f"\0{text}\0"))
+    guarded = {text: guard(unguard(text) if is_as_written else text) for text in risky}
+    return list(map(guarded.get, values, values))
 
 
-def write_csv(table: Mapping[str, NDArray[Any]], guard: Callable[[str], str] = guard) -> str:
-    """Named columns as CSV with LF line ends."""
+def write_csv(table: Mapping[str, NDArray[Any]], is_as_written: bool = False) -> str:
+    """Named columns as CSV with LF line ends. `is_as_written` is as for `cells`."""
+    marks = {
+        mark
+        for column in table.values()
+        if column_type(column) == "string" and (text := "".join(column.tolist()))
+        for mark in ',"\r\n'
+        if mark in text
+    }
     # With LF line ends, Python before 3.13 leaves a lone CR unquoted.
-    texts = (column for column in table.values() if column_type(column) == "string")
-    has_return = any("\r" in "".join(set(column.tolist())) for column in texts)
-    buffer = io.StringIO()
-    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
-    writer = csv.writer(buffer, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
-    writer.writerow(guard(name) for name in table)
+    quoting = csv.QUOTE_ALL if "\r" in marks else csv.QUOTE_MINIMAL
+    parts = [_quoted([map(guard, table)], quoting)]
     for start in range(0, max(map(len, table.values()), default=0), _ROWS_AT_ONCE):
-        columns = (cells(column[start : start + _ROWS_AT_ONCE], guard) for column in table.values())
-        writer.writerows(zip(*columns, strict=True))
+        part = slice(start, start + _ROWS_AT_ONCE)
+        rows = zip(*(cells(column[part], is_as_written) for column in table.values()), strict=True)
+        is_plain = not marks and len(table) > 1  # Joining is then the same, and much faster.
+        parts.append("\n".join(map(",".join, rows)) + "\n" if is_plain else _quoted(rows, quoting))
+    return "".join(parts)
+
+
+def _quoted(rows: Iterable[Iterable[str]], quoting: Any) -> str:
+    csv.writer(buffer := io.StringIO(), lineterminator="\n", quoting=quoting).writerows(rows)
     return buffer.getvalue()
 
 

@@ -1,12 +1,13 @@
 """`readings`, against plain NumPy, and its rules of evidence. All data here is synthetic."""
 
+import csv
 import json
 
 import numpy as np
 import pytest
 
 from adaptation_core import InputError, Workspace
-from core.support import fleet, refused, sets, some_rows, studio, write_columns
+from core.support import FIXTURES, fleet, refused, sets, some_rows, studio, write_columns
 
 BOTH = {"x": ["x", "rh"]}
 EVERY = "bayes,offset,own,pooled,uncalibrated,zero,maml,fomaml,reptile,meta-sgd"
@@ -24,6 +25,36 @@ def design(data, keep):
 
 def coefficients(table):
     return np.column_stack([table[name] for name in TERMS])
+
+
+def test_purpleair_gives_the_reference(public_data):
+    inputs = ["A_B_Avg", "humidity_a", "temp_Celsius"]
+    columns = {"task": "sensor_index", "time": "DAILY", "x": inputs, "y": "conc"}
+    result = readings(
+        public_data / "purpleair-daily.csv", columns, True, held_out="6008,51867,93645"
+    )
+    with (FIXTURES / "reference" / "purpleair-readings.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) > 30
+    for row in rows:
+        ours = result.table.where(
+            task=row["task"], method=row["method"], readings=int(row["readings"])
+        )
+        assert ours["query_mse_original"][0] == pytest.approx(
+            float(row["query_mse_original"]), 1e-3
+        )
+
+
+def test_sleepstudy_gives_its_known_mixed_model(public_data, tmp_path):
+    columns = {"task": "Subject", "x": "Days", "y": "Reaction"}
+    result = Workspace().fit(public_data / "sleepstudy.csv", columns=columns, open_all=True)
+    result.save(tmp_path / "c.json")
+    saved = json.loads((tmp_path / "c.json").read_text())
+    assert saved["coefficients"] == pytest.approx([10.467, 251.405], 1e-4)
+    assert np.ravel(saved["prior"]["covariance"]) == pytest.approx(
+        [32.68, 11.06, 11.06, 565.5], 1e-3
+    )
+    assert saved["prior"]["noise_variance"] == pytest.approx(654.9, 1e-4)
 
 
 def test_every_method_agrees_with_its_formula(tmp_path):
