@@ -110,7 +110,7 @@ def test_the_axis_is_0_to_4_whatever_happens(studio):
 @on_both_hosts
 def test_the_link_holds_the_settings_and_a_bad_one_gets_a_notice(studio):
     studio.visit("inner_rate=1&outer_rate=fast&budgets=3,7&updates=7")
-    studio.sees("outer_rate must be a number above 0, up to 1,000, not 'fast'.")
+    studio.sees("“Outer rate” must be a number above 0, up to 1,000, not 'fast'.")
     studio.sees("After 7 updates: zero")
     expect(studio.page).to_have_url(re.compile(r"\?inner_rate=1&budgets=0,3,7&updates=7$"))
     studio.page.get_by_role("slider", name="Meta-training steps").press("ArrowRight")

@@ -117,8 +117,8 @@ def flags(measured: Measurements, purpose: Purpose) -> Flags:
     unknown = np.flatnonzero(np.array([meaning is None for meaning in meanings])[codes])
     if len(unknown):
         complaint = (
-            f"is neither {_EXPECTED[purpose]}. Correct it, or leave the column out: "
-            f'"(none)" on the page, --ignore {purpose} on the command line.'
+            f"is neither {_EXPECTED[purpose]}. Correct it, or leave the column out "
+            f'(--ignore {purpose}, or "(none)" as its choice).'
         )
         raise measured.problem(purpose, unknown[0], complaint)
     return np.array(meanings, dtype=bool)[codes]

@@ -16,7 +16,7 @@ from adaptation_core.datasets.tasks import row_keys
 
 TRY_STREAM = (
     "Meta-learning needs at least two tasks. For one sensor's record over time, "
-    "use the stream command, or One sensor over time on the page; that needs a time column."
+    'use the stream command ("One sensor over time" on the page); that needs a time column.'
 )
 
 

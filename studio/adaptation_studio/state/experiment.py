@@ -16,6 +16,7 @@ from adaptation_core.experiments.experiment import Experiment, Request
 from adaptation_core.experiments.stored import stored_run
 from adaptation_studio import links
 from adaptation_studio.state.jobs import Job
+from adaptation_studio.state.labels import on_page
 from adaptation_studio.state.shared import SharedState
 
 MOST_PINS = 8
@@ -93,7 +94,7 @@ class ExperimentState(SettingsState):
         if self.prefix is not None:
             given = links.section(self.page.link, self.prefix)
             self.settings, problems = type(self.base).lenient(given, self.base)
-            self.page.complain(*problems)
+            self.page.complain(*(on_page(problem, self.base) for problem in problems))
             self.write_link()
 
     def write_link(self) -> None:

@@ -82,8 +82,8 @@ class DriftSettings(Settings):
         check_stable(self.model)
         if self.rows and self.engine == "exact":
             raise InputError(
-                f"Stored rows (rows={self.rows}) have no closed form, so the exact engine cannot "
-                "run them. Set engine to simulate, or rows to 0 for fresh ones."
+                f"With rows={self.rows} there is no closed form, so the exact engine cannot "
+                "run. Set engine to simulate, or rows to 0 for fresh ones."
             )
         if 0 < self.tau < _CONSTANT[0]:
             raise InputError(f"tau must be 0, for its default, or at least {_CONSTANT[0]:g}.")

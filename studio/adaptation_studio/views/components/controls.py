@@ -9,6 +9,7 @@ import param
 
 from adaptation_core.base import InputError, ListSetting, as_text
 from adaptation_studio.state.experiment import SettingsState
+from adaptation_studio.state.labels import on_page
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html, Slider, View, act, box, look, reveal
@@ -143,9 +144,9 @@ class _Control:
         self._is_entering = True
         try:
             self._form.change({self._key: value}, settled)
-        except InputError:
+        except InputError as error:
             self._is_entering = False
             self._follow()
-            raise
+            raise InputError(on_page(error, self._form.settings)) from None
         finally:
             self._is_entering = False

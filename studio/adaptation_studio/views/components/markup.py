@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Mapping
 from html import escape
 
+from adaptation_core.base import Settings
+from adaptation_studio.state.labels import on_page
+
 
 def button(
     text: str, action: str, value: object = "", kind: str = "", key: str = "", **aria: object
@@ -46,14 +49,14 @@ def heading(title: str, sentence: str = "", level: int = 2) -> str:
     return f"<h{level}>{escape(title)}</h{level}>{paragraphs(sentence, 'lead')}"
 
 
-def notes(texts: Iterable[str], kind: str = "note") -> str:
-    """Notices, one under another."""
-    return "".join(f'<p class="{kind}">{escape(text)}</p>' for text in texts)
+def notes(texts: Iterable[str], kind: str = "note", settings: Settings | None = None) -> str:
+    """Notices, one under another, in the page's words. `settings` is as for `on_page`."""
+    return "".join(f'<p class="{kind}">{escape(on_page(text, settings))}</p>' for text in texts)
 
 
-def alert(error: object) -> str:
-    """A failure, or nothing."""
-    return f'<p class="alert" role="alert">{escape(str(error))}</p>' if error else ""
+def alert(error: object, settings: Settings | None = None) -> str:
+    """A failure in the page's words, or nothing."""
+    return f'<p class="alert" role="alert">{escape(on_page(error, settings))}</p>' if error else ""
 
 
 def element(tag: str, kind: str, inside: str) -> str:

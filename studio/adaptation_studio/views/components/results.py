@@ -7,6 +7,7 @@ from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result
 from adaptation_core.evidence.spending import SealedTasksError
 from adaptation_studio.state.experiment import ExperimentState
+from adaptation_studio.state.labels import on_page
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html, View
@@ -36,8 +37,9 @@ class Exports(View):
             for form, text in labels.items()
         ]
         names = [run.request.config_id for run in result.runs[:1]] + [result.source_id]
+        claim = on_page(result.claim, result.request.settings)
         self._layout.text = (
-            f'<p class="claim"><b>What this supports.</b> {escape(result.claim)}</p>'
+            f'<p class="claim"><b>What this supports.</b> {escape(claim)}</p>'
             + markup.row(*buttons, f'<span class="ids">{" · ".join(names)}</span>')
         )
 
@@ -67,9 +69,11 @@ def experiment_notices(state: ExperimentState) -> Html:
         elsewhere = ledger_notices(state.page.ledger)
         elsewhere += state.request.data.notices if state.request else ()
         notices = state.result.notices if state.result else ()
-        text = markup.notes(note for note in notices if note not in elsewhere)
+        text = markup.notes(
+            (one for one in notices if one not in elsewhere), "note", state.settings
+        )
         if state.failure and str(state.failure) not in elsewhere:
-            text = markup.alert(state.failure) + _way_on(state) + text
+            text = markup.alert(state.failure, state.settings) + _way_on(state) + text
         html.text = text
 
     state.param.watch(show, "ran")

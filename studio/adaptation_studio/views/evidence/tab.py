@@ -8,6 +8,7 @@ from adaptation_core.base.tables.markup import scrolling, table_html
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_core.evidence.ledger.timeline import timeline
 from adaptation_core.replay import Replay, replay
+from adaptation_studio.state.labels import on_page
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.frame import introduction
@@ -84,7 +85,8 @@ class Tab(View):
         )
         items = "".join(
             f"<li><time>{escape(row['time'][:19].replace('T', ' '))}</time>"
-            f"<span>{escape(row['detail'])} <code>{escape(row['config_id'])}</code></span></li>"
+            f"<span>{escape(on_page(row['detail']))} "
+            f"<code>{escape(row['config_id'])}</code></span></li>"
             for row in (next(run) for _, run in runs)
         )
         lead = f"{plural(len(lines), 'event')}, the latest first, with times in UTC."
