@@ -116,9 +116,9 @@ def upload(studio, figures, path, pause):
 
     def send():
         content = path.read_bytes() if path else synthetic_sensors()
-        field = studio.page.get_by_label("Choose or drop a file")
+        field = studio.page.get_by_label("Choose or drop files")
         field.evaluate("one => one.addEventListener('input', () => (acted = performance.now()))")
-        studio.upload("Choose or drop a file", "sensors.csv", content)
+        studio.upload("Choose or drop files", "sensors.csv", content)
 
     read = timed(studio, "5,666 rows", send)["painted"]
     for label, column in COLUMNS.items():

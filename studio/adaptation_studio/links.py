@@ -9,7 +9,7 @@ LESSON_KEYS = ("lesson", "step", "answers", "predicted")
 VIEW_KEYS = (*LESSON_KEYS, "tab", "task", "updates", "technical", "preset", "show", "example")
 """What is in view. All other keys are settings: the lesson's bare, the others' prefixed."""
 
-PREFIXES = ("drift", "cell", "data", "stream")
+PREFIXES = ("drift", "cell", "data", "fleet", "stream")
 PRIVATE_KEYS = ("data.held_out",)
 """Settings that hold words from a user's file, which a shared link leaves out."""
 

@@ -110,7 +110,8 @@ class Studio:
         field.press("Tab")
 
     def choose(self, label, option):
-        self.view.get_by_role("combobox", name=label).first.select_option(label=option)
+        name = re.compile(f"^{re.escape(label)}")
+        self.view.get_by_role("combobox", name=name).first.select_option(label=option)
 
     def upload(self, label, name, content):
         file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}

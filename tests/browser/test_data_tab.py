@@ -12,7 +12,8 @@ from adaptation_core.datasets.examples import example_stream
 from browser.driving import on_both_hosts
 from browser.holding import work_held
 
-UPLOAD = "Choose or drop a file"
+UPLOAD = "Choose or drop files"
+CURVES, CHANGE = re.compile("^Update curves"), "Change the files or columns"
 HOSTILE = ["<img src=x onerror=document.title=1>", "=1+1", "**bold**", "$$x^2$$"]
 
 
@@ -66,6 +67,8 @@ def test_a_file_is_checked_then_gives_the_commands_numbers(studio, tmp_path):
     studio.sees("Held out 2 of 8 tasks")
     studio.sees(re.compile("Dropped 1"))
     studio.click("Use this split")
+    studio.sees("over 6 training sensors")
+    studio.click(CURVES)
     studio.sees("Error over 6 training tasks")
     studio.click("Open c")
     studio.sees("Error on c")
@@ -78,7 +81,8 @@ def test_a_new_split_does_not_spend_a_sealed_task_unasked(studio):
     studio.visit("tab=data&data.held_out=c")
     studio.upload(UPLOAD, "a.csv", as_csv(sensors("abcd"), delimiter=";"))
     studio.click("Use this split")
-    studio.sees("Error over 3 training tasks")
+    studio.sees("over 3 training sensors")
+    studio.click(CHANGE)
     studio.click("Split and support")
     studio.enter("Held-out tasks", "a")
     expect(studio.page.get_by_role("alert")).to_contain_text("would train on c")
@@ -92,6 +96,7 @@ def test_names_that_look_like_markup_or_formulas_stay_text(studio, tmp_path):
     studio.visit("tab=data").upload(UPLOAD, "<u>x</u>.csv", as_csv(table))
     studio.sees("<u>x</u>.csv has 40 rows")
     studio.click("Use this split")
+    studio.click(CURVES)
     studio.click(re.compile("^Open "))
     studio.sees("No longer a fair test")
     for name in HOSTILE:
@@ -106,20 +111,23 @@ def test_names_that_look_like_markup_or_formulas_stay_text(studio, tmp_path):
 @on_both_hosts
 def test_the_examples_run_and_download_as_templates(studio, tmp_path):
     studio.visit("tab=data").click("Try one sensor over time")
+    studio.click("The windows, and the drift of the line")
     studio.sees("Error against window")
     studio.sees("is a tuning score and not a result")
     header, *rows = example_stream().splitlines(keepends=True)
     studio.upload(UPLOAD, "trimmed.csv", b"".join([header, *rows[120:]]))
     studio.click("Use this split")
     expect(studio.button("Spend those rows and train")).to_be_visible()
+    studio.click(CHANGE)
     studio.click("Try one sensor over time")
     studio.click("Open held-out")
     studio.sees("later periods of this one record")
     assert Workspace().replay(studio.download("Download bundle of the stream", tmp_path)).matches
+    studio.click(CHANGE)
     template = studio.download("Download as a template: many sensors", tmp_path)
     studio.upload(UPLOAD, template.name, template.read_bytes())
     studio.click("Use this split")
-    studio.sees("Error over 72 training tasks")
+    studio.sees("over 72 training sensors")
     studio.tab("Evidence")
     studio.click("Declare it for my file's sealed tasks")
     studio.click(re.compile("Run it, once"))
@@ -135,6 +143,7 @@ def test_a_file_that_cannot_be_read_gets_a_message(started):
     table[5][2] = "twelve"
     studio.upload(UPLOAD, "words.csv", as_csv(table))
     expect(studio.page.get_by_role("alert")).to_contain_text(re.compile("6.*reference.*twelve"))
+    studio.click("More about the file")
     studio.enter("Missing marker", "twelve")
     expect(studio.button("Use this split")).to_be_visible()
     table = as_csv(sensors(["München", "Zürich", "a", "b"]))
@@ -150,11 +159,11 @@ def test_a_column_that_is_only_named_like_a_purpose_can_be_left_out(studio, tmp_
     content = as_csv([[*header, "Role", "group"], *([*row, "indoor", ""] for row in rows)])
     studio.visit("tab=data").upload(UPLOAD, "a.csv", content)
     expect(studio.page.get_by_role("alert")).to_contain_text("neither support nor query")
+    studio.click("More about the file")
     studio.choose("Role", "(none)")
     studio.click("Use this split")
     (tmp_path / "a.csv").write_bytes(content)
-    expected = Workspace(tmp_path / "other").curves(
-        {"initializations": "zero,maml,pooled,uncalibrated"},
+    expected = Workspace(tmp_path / "other").readings(
         data=tmp_path / "a.csv",
         columns={"task": "sensor", "x": "raw", "y": "reference", "ignore": "role"},
     )
@@ -171,7 +180,7 @@ def test_a_long_read_can_be_cancelled_and_the_earlier_file_stays(studio, workspa
         studio.click("Cancel")
         expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
     studio.click("Use this split")
-    studio.sees("Error over 3 training tasks")
+    studio.sees("over 3 training sensors")
 
 
 def test_the_served_app_takes_uploads_up_to_the_limit(serve, new_tab, tmp_path):

@@ -20,9 +20,10 @@ def test_opened_sensors_in_other_units_are_in_doubt_until_a_statement(studio, tm
     studio.sees(re.compile("Exposed s"))
     studio.tab("Your data")
     content = write_tasks(tmp_path / "b.csv", converted).read_bytes()
-    studio.upload("Choose or drop a file", "b.csv", content)
+    studio.upload("Choose or drop files", "b.csv", content)
     studio.sees("20 sealed · 0 opened · 20 in doubt")
     studio.click("Use this split")
+    studio.click("Test it on the sealed sensors")
     studio.sees("Sealed, but in doubt: its outcomes match")
 
     studio.tab("Evidence")

@@ -126,7 +126,7 @@ def test_the_recipe_for_github_pages_sends_no_file_twice(built_site, new_tab, cl
         book.active.append(row)
     book.save(tmp_path / "book.xlsx")
     studio.tab("Your data")
-    studio.upload("Choose or drop a file", "book.xlsx", (tmp_path / "book.xlsx").read_bytes())
+    studio.upload("Choose or drop files", "book.xlsx", (tmp_path / "book.xlsx").read_bytes())
     expect(studio.button("Use this split")).to_be_visible()
     saved_for_offline(studio).sees("This page is saved for use offline")
 

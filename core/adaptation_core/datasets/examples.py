@@ -10,18 +10,21 @@ _START = datetime.datetime(2024, 1, 1)
 
 
 def example_tasks() -> bytes:
-    """96 sensors with 24 readings each. x is a sensor's reading, and y the reference value.
+    """96 sensors with 24 daily readings each. x is a sensor's reading, and y the reference value.
 
-    The sensors all read too high, each by its own gain and offset.
+    The sensors all read too high, each by its own gain and offset, and more so in humid air.
     """
-    lines = ["task,x,y,origin"]
+    lines = ["task,time,x,humidity,y,origin"]
     for sensor in range(1, 97):
         slope = 0.6 + 0.1 * _bell("slope", sensor)
         intercept = 3 + 2.5 * _bell("intercept", sensor)
         for reading in range(24):
             x = 10 + 50 * _uniform("x", sensor, reading)
-            y = slope * x + intercept + 1.2 * _bell("noise", sensor, reading)
-            lines.append(f"synthetic-{sensor:02},{x:.2f},{y:.2f},synthetic")
+            noise = _bell("noise", sensor, reading)
+            y = slope * x + intercept + 1.2 * noise
+            humidity = 55 - 9 * noise + 7 * _bell("humidity", sensor, reading)
+            day = _START.date() + datetime.timedelta(days=reading + sensor // 2)
+            lines.append(f"synthetic-{sensor:02},{day},{x:.2f},{humidity:.0f},{y:.2f},synthetic")
     return _as_file(lines)
 
 

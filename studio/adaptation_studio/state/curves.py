@@ -1,4 +1,4 @@
-"""The state of experiments that have held-out tasks: the lesson's, and a user's file's."""
+"""The state of experiments that have held-out tasks: in general, and the lesson's."""
 
 from typing import Any
 
@@ -110,29 +110,3 @@ class LessonState(TaskState):
 
         steps = gate.training_only(self.request, self.page.ledger)
         self.start(steps, fall_back, lambda error: self.show(None, failure))
-
-
-class DataState(TaskState):
-    """A file's tasks or its stream. Nothing is trained on until the user has checked the split."""
-
-    def load(self, source: Source) -> None:
-        """Take a file, or a new reading of its columns, and go back to the preview."""
-        self.source, self.is_active, self.wanted = source, False, ""
-        self.clear_pins()
-        self.run()
-
-    def run(self, settled: bool = True) -> None:
-        if self.is_active:
-            super().run(settled)
-        elif self.source.sheet is not None:
-            self.request = None
-            self.start(gate.record(), lambda ledger: self._preview(), self.show_failure)
-
-    def _preview(self) -> None:
-        self.source = self.source._replace(drawn_before=self.page.ledger.drawn_before)
-        try:
-            self.request = self.experiment.request(self.settings, self.source)
-        except StudioError as error:
-            self.show_failure(error)
-        else:
-            self.show(None)

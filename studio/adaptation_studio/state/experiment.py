@@ -152,9 +152,13 @@ class ExperimentState(SettingsState):
 
     def start(self, steps: Steps[Any], done: Any, failed: Any) -> None:
         """Begin work in place of this experiment's earlier work."""
+        self.stop()
+        self._job = self.page.start(steps, done, failed)
+
+    def stop(self) -> None:
+        """Drop any work that is under way."""
         if self._job:
             self._job.drop()
-        self._job = self.page.start(steps, done, failed)
 
     def show(self, result: Result | None, failure: StudioError | None = None) -> None:
         """Put a result, a failure or both in view."""

@@ -59,6 +59,14 @@ def export_zip(
     page.start(export_bundle(result, work), deliver)
 
 
+def export_calibration(page: SharedState, result: Result) -> None:
+    """The calibration's file."""
+    from adaptation_core.evidence import calibrations
+
+    name = f"calibration-{result.config_id}.json"
+    page.start(calibrations.export_calibration(result), partial(download, page, name))
+
+
 def export_image(page: SharedState, result: Result, chart: Chart, form: str) -> None:
     """A chart as "png" or "svg", with its identifiers, evidence status and clipped count."""
     caption = [chart.summary, *provenance(result.runs[0], result.table, chart)]

@@ -26,7 +26,7 @@ from adaptation_studio.state.lessons import (
 from adaptation_studio.state.page import Page
 
 _OWN = "own settings"
-_OF_A_FILE = ("data.", "stream.")
+_OF_A_FILE = ("data.", "fleet.", "stream.")
 
 
 class Guide(param.Parameterized):

@@ -1,18 +1,17 @@
 """The page's one state object."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from adaptation_core.experiments.curves.experiment import FILE_CURVES
-from adaptation_core.experiments.curves.settings import FileSettings
-from adaptation_studio.state.curves import DataState, LessonState
+from adaptation_studio.state.curves import LessonState, TaskState
 from adaptation_studio.state.shared import SharedState
+
+if TYPE_CHECKING:
+    from adaptation_studio.state.data.files import Files
 
 
 class Page(SharedState):
-    """The shared state, with the two experiments that more than one tab shows."""
-
-    watched: DataState | None = None
-    """The experiment on the file in Your data, whose tasks the status chip counts on that tab."""
+    """The shared state, with what more than one tab shows."""
 
     @cached_property
     def lesson(self) -> LessonState:
@@ -20,9 +19,14 @@ class Page(SharedState):
         return LessonState(self)
 
     @cached_property
-    def data(self) -> DataState:
-        """The experiment on the tasks of a user's file."""
-        starts = ["zero", "maml", "pooled", "uncalibrated"]
-        state = DataState(self, FILE_CURVES, "data", FileSettings(initializations=starts))
-        state.wanted_updates = state.settings.budgets[-1]
-        return state
+    def files(self) -> "Files":
+        """The user's files and their experiments. The first screen does without their code."""
+        from adaptation_studio.state.data.files import Files
+
+        return Files(self)
+
+    @property
+    def watched(self) -> TaskState | None:
+        """The experiment on the user's file, if there is one. Its tab's status counts its tasks."""
+        has_file = "files" in vars(self) and self.files.sheet is not None
+        return self.files.state if has_file else None

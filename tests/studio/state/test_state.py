@@ -142,10 +142,10 @@ def test_the_chip_agrees_with_the_list_on_a_file_that_has_grown(workspace, tmp_p
 
     Workspace(workspace).curves(data=written(11), open_all=True)
     page, settle = open_page(workspace)
-    page.data.load(file_source(written(12), {}))
+    page.files.fleet.load(file_source(written(12), {}))
     settle()
-    assert len(page.data.statuses().where(evidence="development")) == 2
-    assert status_line(page.data.request, page.ledger) == "0 sealed · 2 opened"
+    assert len(page.files.fleet.statuses().where(evidence="development")) == 2
+    assert status_line(page.files.fleet.request, page.ledger) == "0 sealed · 2 opened"
 
 
 def test_an_unexpected_failure_becomes_a_message(workspace):

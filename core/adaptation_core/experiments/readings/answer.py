@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptation_core.base import Table, format_number, plural
+from adaptation_core.base import Table, as_text, format_number, plural
 from adaptation_core.experiments.readings.settings import ReadingsSettings
 
 _NEAR_BEST = 1.05
@@ -48,7 +48,7 @@ def answer(summary: Table, settings: ReadingsSettings) -> Answer:
 
 
 def _for_target(rows: list[dict[str, Any]], settings: ReadingsSettings) -> Answer:
-    target, sensors = number(settings.target), plural(rows[0]["tasks"], "training sensor")
+    target, sensors = as_text(settings.target), plural(rows[0]["tasks"], "training sensor")
     needed = math.ceil(settings.share * rows[0]["tasks"] - 1e-9)
     enough = [row for row in rows if row["under_target"] >= needed]
     row = enough[0] if enough else max(rows, key=lambda row: row["under_target"])
@@ -92,6 +92,14 @@ def on_opened(summary: Table, chosen: dict[str, Any]) -> str:
     return ""
 
 
+def why_empty(summary: Table) -> list[str]:
+    """The notice that says why `own` has no error at some counts."""
+    own = summary.where(evidence="training", method="own")
+    counts = ", ".join(f"{count:,}" for count in own["readings"][own["unscored"] > 0])
+    why = "which do not determine every sensor's coefficients"
+    return [f"own is empty at {counts} readings, {why}."] if counts else []
+
+
 def number(value: float) -> str:
-    """An error in the file's units, which may be of any size."""
-    return format_number(value, negligible=0)
+    """An error in the file's units, to three digits, so that "2.00" is not taken for a count."""
+    return f"{value:#.3g}" if 1e-4 <= value < 99.95 else format_number(value, negligible=0)

@@ -9,7 +9,7 @@ from adaptation_core.base import Flags, InputError, Steps, Table, plural, quote,
 from adaptation_core.datasets.nested import NESTED_TASKS
 from adaptation_core.experiments.calibration.calibration import Calibration, input_ranges
 from adaptation_core.experiments.experiment import Experiment, Request, Run
-from adaptation_core.experiments.readings.answer import answer, on_opened
+from adaptation_core.experiments.readings.answer import answer, on_opened, why_empty
 from adaptation_core.experiments.readings.charts import readings_charts
 from adaptation_core.experiments.readings.fleet import Fleet
 from adaptation_core.experiments.readings.methods import STATUSES
@@ -50,7 +50,7 @@ def compute(request: Request[ReadingsSettings]) -> Steps[Run]:
     chosen, _, claim = answer(summary, settings)
     if opened := on_opened(summary, chosen):
         claim = f"{claim.removesuffix('.')}; {opened}."
-    notices = tuple(_notices(request, fleet, scores, int(is_learned.sum())))
+    notices = *_notices(request, fleet, scores, int(is_learned.sum())), *why_empty(summary)
     sizes = magnitudes(fleet, scores, calibration)
     return Run(request, tables, claim, notices, sizes, calibration=calibration)
 
@@ -78,12 +78,6 @@ def _notices(request: Request, fleet: Fleet, scores: Scores, learned: int) -> li
         notices.append(
             f"The prior rests on {plural(learned, 'sensor')}, so how sensors differ is only "
             "roughly known, and its intervals may be too narrow."
-        )
-    is_open = (scores.status == STATUSES.index("underdetermined")).any(axis=(0, 1))
-    if counts := [f"{count:,}" for count in np.array(fleet.counts)[is_open]]:
-        notices.append(
-            f"own is empty at {', '.join(counts)} readings, where a sensor's own rows do not "
-            f"determine its {scores.learner.is_needed.sum()} coefficients."
         )
     if any(name in GRADIENT_STARTS for name in settings.methods):
         notices.append(

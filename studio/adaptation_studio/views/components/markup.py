@@ -49,6 +49,11 @@ def heading(title: str, sentence: str = "", level: int = 2) -> str:
     return f"<h{level}>{escape(title)}</h{level}>{paragraphs(sentence, 'lead')}"
 
 
+def step(number: int, title: str) -> str:
+    """The title of one of a tab's numbered steps."""
+    return f'<h2 class="step"><span aria-hidden="true">{number}</span>{escape(title)}</h2>'
+
+
 def notes(texts: Iterable[str], kind: str = "note", settings: Settings | None = None) -> str:
     """Notices, one under another, in the page's words. `settings` is as for `on_page`."""
     return "".join(f'<p class="{kind}">{escape(on_page(text, settings))}</p>' for text in texts)

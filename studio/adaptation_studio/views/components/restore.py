@@ -21,5 +21,9 @@ class RestoreView(View):
                 page, content, lambda words: told.param.update(text=markup.notes([words], "fact"))
             )
 
-        self._layout = box("stack", Upload(page, receive, title=title, limit=_LARGEST_UPLOAD), told)
+        self._layout = box(
+            "stack",
+            Upload(page, lambda files: receive(*files[0]), title=title, limit=_LARGEST_UPLOAD),
+            told,
+        )
         page.param.watch(lambda event: told.param.update(text=""), "student")

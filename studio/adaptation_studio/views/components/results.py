@@ -54,8 +54,10 @@ class Exports(View):
             export_table(self._page, self._result, as_copy=form == "copy")
 
 
-def experiment_notices(state: ExperimentState) -> Html:
-    """An experiment's failure, with a way on, and the notices of its result."""
+def experiment_notices(
+    state: ExperimentState, told: Callable[[Result], list[str]] = lambda result: []
+) -> Html:
+    """An experiment's failure, with a way on, and its notices, less those `told` elsewhere."""
 
     def unlock(_: str) -> None:
         if isinstance(state.failure, SealedTasksError):
@@ -68,6 +70,7 @@ def experiment_notices(state: ExperimentState) -> Html:
     def show(*_: object) -> None:
         elsewhere = ledger_notices(state.page.ledger)
         elsewhere += state.request.data.notices if state.request else ()
+        elsewhere += told(state.result) if state.result else ()
         notices = state.result.notices if state.result else ()
         text = markup.notes(
             (one for one in notices if one not in elsewhere), "note", state.settings

@@ -102,29 +102,41 @@ class Slider(JSComponent):
 
 
 class Upload(JSComponent):
-    """A file chooser, which calls `received` with the file's name and bytes."""
+    """A file chooser, which calls `received` with each file's name and bytes.
+
+    `refused` hears of files that never arrive. Without it, that is the page's error.
+    """
 
     title = param.String("")
     limit = param.Integer(0)
+    multiple = param.Boolean(False)
     handled = param.Integer(0, doc="Counts the files dealt with, which ends the word Reading.")
 
     _esm = script("upload.js")
 
     def __init__(
-        self, page: SharedState, received: Callable[[str, bytes], object], **options: Any
+        self,
+        page: SharedState,
+        received: Callable[[list[tuple[str, bytes]]], object],
+        refused: Callable[[InputError], object] | None = None,
+        **options: Any,
     ) -> None:
         super().__init__(**options, **look("inline"))
-        self._page, self._received = page, received
+        self._page, self._received, self._refused = page, received, refused or page.fail
 
     def _handle_msg(self, message: Any) -> None:
         act(self._page, self._deliver, message)
 
-    def _deliver(self, message: Mapping[str, str]) -> None:
-        name = quote(message["name"], 80)
+    def _deliver(self, message: Mapping[str, Any]) -> None:
         self._page.later(lambda: self.param.update(handled=self.handled + 1))
-        if message.get("fault") == "size":
-            megabytes = round(self.limit / 10**6, -1)  # A limit may count its megabytes in binary.
-            raise InputError(f"{name} is larger than the limit of {megabytes:g} MB.")
-        if "fault" in message:
-            raise InputError(f"The browser could not read {name}.")
-        self._received(message["name"], base64.b64decode(message["content"]))
+        if "files" in message:
+            self._received([(name, base64.b64decode(text)) for name, text in message["files"]])
+            return
+        name = quote(message["name"], 80)
+        # A limit may count its megabytes in binary.
+        megabytes = round(self.limit / 10**6, -1) or self.limit / 10**6
+        faults = {
+            "size": f"{name} is larger than the limit of {megabytes:g} MB.",
+            "read": f"The browser could not read {name}. For a folder, choose its files or zip it.",
+        }
+        self._refused(InputError(faults[message["fault"]]))

@@ -12,8 +12,8 @@ from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result, assemble
 from adaptation_core.studies import running as studies
 from adaptation_core.studies.charts import difference_charts
-from adaptation_core.studies.kinds import FAMILY_STUDY
-from adaptation_core.studies.plans import FamilyPlan, FilePlan
+from adaptation_core.studies.plans import FamilyPlan
+from adaptation_core.studies.readings_plan import PAIRS, ReadingsPlan
 from adaptation_core.studies.verdict import FEWEST_UNITS, list_studies
 from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.page import Page
@@ -25,7 +25,6 @@ from adaptation_studio.views.components.widgets import Html, View, box, look, re
 
 _COMPARISON = ("first", "second", "budget", "repeats", "diverged_error")
 _PLAN = (*_COMPARISON, *Family.declared(), "noise")
-_SUMMARY = (*FAMILY_STUDY.shown, "diverged_runs")
 _LEAD = (
     "The way to a claim beyond the opened tasks. Declare the plan first: new tasks, and the one "
     "comparison that counts. The seed is drawn only as the study starts, it runs once, and every "
@@ -42,6 +41,7 @@ class Studies(View):
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page, self._form = page, SettingsState(settings=FamilyPlan())
+        self._pair = SettingsState(settings=ReadingsPlan())
         self._list = Html(page, actions={"declare": self._declare, "run": self._run})
         self._numbers, self._plot = Html(page, live=True), PlotCards(page)
         self._exports = Exports(page, "of the study")
@@ -60,23 +60,36 @@ class Studies(View):
             "stack section",
             Html(page, markup.heading("Studies", _LEAD)),
             Fold(page, "Change the plan", lambda: controls(page, self._form, _PLAN)),
+            *(
+                [
+                    Fold(
+                        page,
+                        "Change the plan for my file",
+                        lambda: controls(page, self._pair, PAIRS),
+                    )
+                ]
+                if "data" in page.course.tabs
+                else []
+            ),
             self._list,
             self._coincidence,
             box("columns", self._plot, self._numbers),
             self._exports,
         )
-        self._form.param.watch(lambda event: self._draw(), "settings")
+        for form in (self._form, self._pair):
+            form.param.watch(lambda event: self._draw(), "settings")
         page.param.watch(lambda *_: self._draw(), ["recorded", "link"])
         self._notebook = page.ledger.notebook
         self._draw()
 
     def _declare(self, kind: str) -> None:
-        state = self._page.data if kind == "file" else self._page.lesson
-        if kind == "file" and (state.source.sheet is None or state.request is None):
+        state = self._page.files.fleet if kind == "file" else self._page.lesson
+        form, keys = (self._pair, PAIRS) if kind == "file" else (self._form, _PLAN)
+        if kind == "file" and state.request is None:
             raise InputError("Choose a file of many sensors in Your data first.")
-        known = (FilePlan if kind == "file" else FamilyPlan).declared()
+        known = form.settings.declared()
         values = {key: value for key, value in state.settings.values().items() if key in known}
-        values |= {key: getattr(self._form.settings, key) for key in _PLAN if key in known}
+        values |= {key: getattr(form.settings, key) for key in keys}
         self._declaring = partial(studies.declare, state.source, values)
         self._page.start(self._declaring(), self._warn)
 
@@ -90,8 +103,7 @@ class Studies(View):
         self._draw()
 
     def _run(self, name: str) -> None:
-        sheet = self._page.data.source.sheet
-        steps = studies.run_study(name, None if sheet is None else lambda columns: sheet)
+        steps = studies.run_study(name, self._page.files.assembled if self._page.watched else None)
         self._page.start(steps, self._report)
 
     def _draw(self) -> None:
@@ -107,14 +119,15 @@ class Studies(View):
             f"The plan: {plan.first} against {plan.second} at a budget of {plan.budget:,}, with "
             f"{plan.repeats:,} repeats of each task."
         )
-        if self._page.watched and plan.second == "zero":
-            hint = "On your own sensors the start to beat is pooled: change the plan first."
-            text += markup.notes([hint])
-        buttons = [
+        text += markup.row(
             markup.button(f"Declare it for {plan.tasks:,} new synthetic tasks", "declare", "family")
-        ]
+        )
         if "data" in self._page.course.tabs:
-            buttons.append(
+            first, second = self._pair.settings.sides
+            text += markup.paragraphs(
+                f"The plan for your file: {first.name} against {second.name}."
+            )
+            text += markup.row(
                 markup.button("Declare it for my file's sealed tasks", "declare", "file")
             )
         items = "".join(
@@ -123,7 +136,7 @@ class Studies(View):
             f"{_action(row['study'], row['status'])}</li>"
             for row in reversed(list(list_studies(self._page.ledger).rows()))
         )
-        self._list.text = text + markup.row(*buttons) + markup.element("ul", "cards wide", items)
+        self._list.text = text + markup.element("ul", "cards wide", items)
 
     def _warnings(self, name: str) -> str:
         declared = self._declared
@@ -145,7 +158,7 @@ class Studies(View):
             self._numbers.text = (
                 markup.heading(f"Report of {result.table['study'][0]}", level=3)
                 + table_html(
-                    select(result.table, *_SUMMARY),
+                    select(result.table, *result.request.experiment.shown, "diverged_runs"),
                     "The study's result",
                     negligible=result.request.data.negligible,
                 )

@@ -46,7 +46,12 @@ class Tab(View):
         self._tasks, self._timeline = Html(page), Html(page)
         self._verdict = Html(page, live=True)
         self._exports = Exports(page, "of the Adapt tab", page.lesson.freeze)
-        upload = Upload(page, self._replay, title="Replay a bundle", limit=MAX_BUNDLE_BYTES)
+        upload = Upload(
+            page,
+            lambda files: self._replay(*files[0]),
+            title="Replay a bundle",
+            limit=MAX_BUNDLE_BYTES,
+        )
         replaying = box(
             "stack", Html(page, markup.heading("Replay", _REPLAY)), upload, self._verdict
         )

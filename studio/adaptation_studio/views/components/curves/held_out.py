@@ -12,24 +12,33 @@ from adaptation_studio.views.components.widgets import Html, View
 COST = "Opening shows its results, and makes it development evidence for good."
 _MOST_CARDS = 8
 _LEAD = (
-    "The starts never trained on these. While a task is sealed it is a fair test. Once you have "
+    "Nothing was learned from these. While a task is sealed it is a fair test. Once you have "
     "seen it, it can steer your choices, so from then on it counts as development evidence."
 )
 
 
 class HeldOut(View):
-    """A card for each held-out task. `shown` is called when a task has come into view."""
+    """A card for each held-out task. `shown` is called when a task has come into view.
 
-    def __init__(self, state: TaskState, shown: Callable[[], None]) -> None:
+    With `outcome`, an opened task's card gives its result in words, and has nothing to show.
+    """
+
+    def __init__(
+        self,
+        state: TaskState,
+        shown: Callable[[], None] = lambda: None,
+        outcome: Callable[[str], str] | None = None,
+    ) -> None:
         super().__init__()
-        self._state, self._shown = state, shown
+        self._state, self._shown, self._outcome = state, shown, outcome
         actions = {
             "open": self._open,
             "show": self._show,
             "open-all": lambda _: state.open((), shown),
         }
-        self._layout = Html(state.page, actions=actions, kind="section")
+        self._layout = Html(state.page, actions=actions, kind="" if outcome else "section")
         state.param.watch(lambda *_: self._draw(), ["ran", "wanted"])
+        self._draw()
 
     def _open(self, name: str) -> None:
         self._state.open([name], lambda: self._show(name))
@@ -52,6 +61,7 @@ class HeldOut(View):
         closed = sum(task["evidence"] != "development" for task in tasks)
         if state.source.sheet is not None and closed > 1:
             rest = "Pick any other in the list of tasks above. " if len(tasks) > _MOST_CARDS else ""
+            rest = "" if self._outcome else rest
             note = f"{rest}A study in the Evidence tab can test all the sealed ones at once."
             text += markup.row(
                 markup.button(f"Open all {closed:,} sealed tasks, for good", "open-all"),
@@ -64,6 +74,9 @@ class HeldOut(View):
         if task["evidence"] == "development":
             words = f"No longer a fair test: {task['reason']}."
             action = markup.button(f"Show {name}", "show", name, key=name)
+            if self._outcome:
+                outcome = f"<b>{escape(self._outcome(name))}</b>"
+                action = f'<p tabindex="-1" data-key="{escape(name)}">{outcome}</p>'
         else:
             words = COST
             if task["fingerprint"] in self._state.page.ledger.opened_elsewhere:

@@ -1,0 +1,129 @@
+"""What a user chose for a file's columns, the first guess, and how a browser remembers it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+from adaptation_core.base import digest
+from adaptation_core.datasets.readers.cells import header_key
+from adaptation_core.datasets.readers.columns import (
+    PURPOSES,
+    Columns,
+    clock_columns,
+    guess_columns,
+    holds_dates,
+    holds_numbers,
+)
+from adaptation_core.datasets.readers.sheet import Sheet
+
+FLEET, STREAM = "calibration", "stream"
+LONG, WIDE = "One reading in each row", "A column for each sensor"
+FORMAT = 1
+_OF_THE_FILE = ("task", "task_2", "x", "time", "clock", "group", "split", "role")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The value of each control that says how a file is read. Most are as in `Columns`.
+
+    Attributes:
+        kind: `FLEET` or `STREAM`.
+        others: The inputs after the first.
+        task_2, clock: The second columns of a task's name and of a time.
+        pattern: In a wide file, what the sensors' columns are named like.
+        held_out: The tasks that were held out by name when the file was last used.
+    """
+
+    kind: str = FLEET
+    layout: str = LONG
+    task: str = ""
+    task_2: str = ""
+    x: str = ""
+    pattern: str = ""
+    others: list[str] = field(default_factory=list)
+    y: str = ""
+    time: str = ""
+    clock: str = ""
+    group: str = ""
+    split: str = ""
+    role: str = ""
+    sensor: str = ""
+    missing: str = ""
+    decimal: Any = "auto"
+    dates: Any = "auto"
+    reference_time: str = ""
+    average: str = ""
+    held_out: list[str] = field(default_factory=list)
+
+    def columns(self, has_reference: bool) -> Columns:
+        """The options that they stand for. A column counts only where a control shows it."""
+        is_wide = self.layout == WIDE
+        first = (self.pattern or "*") if is_wide else self.x
+        return Columns(
+            "" if is_wide else _given(self.task, self.task_2),
+            (first, *(name for name in self.others if name not in (first, self.y))),
+            self.y,
+            _given(self.time, self.clock),
+            *(("", "", "") if self.kind == STREAM else (self.group, self.split, self.role)),
+            missing=tuple(self.missing.split()),
+            decimal=self.decimal,
+            dates=self.dates,
+            ignore=PURPOSES,
+            sensor=self.sensor if self.kind == STREAM else "",
+            wide=is_wide,
+            average=self.average if has_reference else "",
+            reference_time=self.reference_time if has_reference else "",
+        )
+
+
+def guess(table: Sheet, reference: Sheet | None) -> Choices:
+    """A first guess from the headers and the first rows, for the user to check."""
+    columns = guess_columns(table)
+    named: dict[str, str] = {key: str(getattr(columns, key)) for key in PURPOSES}
+    if table.file_column and header_key(named["task"]) != "task":
+        named["task"] = table.file_column
+    if (clocks := clock_columns(table)) and (dated := _dated(table)):
+        named |= {"time": dated[0], "clock": clocks[0]}
+        named["task"] = "" if named["task"] in (dated[0], clocks[0]) else named["task"]
+    if reference is not None:
+        theirs = guess_columns(reference)
+        named |= {"x": named["x"] or named["y"], "y": theirs.y or str(theirs.x)}
+    kind = STREAM if named["time"] and not named["task"] else FLEET
+    return Choices(kind=kind, **named)  # type: ignore[arg-type]
+
+
+def possible_inputs(table: Sheet, choices: Choices) -> list[str]:
+    """The columns of numbers that have no other purpose."""
+    taken = {getattr(choices, key) for key in (*_OF_THE_FILE, "y")}
+    free = [(place, name) for place, name in enumerate(table.headers) if name not in taken]
+    return [name for place, name in free if name in choices.others or holds_numbers(table, place)]
+
+
+def memory_key(table: Sheet, reference: Sheet | None) -> str:
+    """Under which name the choices for files with these headers are kept."""
+    return "columns " + digest(table.headers, reference.headers if reference else [])[:16]
+
+
+def write_choices(choices: Choices) -> str:
+    """The choices as a browser keeps them."""
+    return json.dumps({"format": FORMAT, **asdict(choices)})
+
+
+def read_choices(text: str) -> Choices | None:
+    """The choices that were kept, or None where there are none that this release can read."""
+    try:
+        stored, plain = json.loads(text), Choices()
+        known = {one.name: stored[one.name] for one in fields(Choices) if one.name in stored}
+        is_typed = all(type(value) is type(getattr(plain, key)) for key, value in known.items())
+        return replace(plain, **known) if is_typed and stored["format"] == FORMAT else None
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def _given(first: str, second: str) -> tuple[str, ...]:
+    return (first, second) if first and second else (first,)
+
+
+def _dated(table: Sheet) -> Sequence[str]:
+    return [name for place, name in enumerate(table.headers) if holds_dates(table, place)]
