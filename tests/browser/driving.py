@@ -115,7 +115,7 @@ class Studio:
 
     def upload(self, label, name, content):
         file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-        self.view.get_by_label(label).set_input_files(file)
+        self.view.get_by_label(label).filter(visible=True).set_input_files(file)
 
     def download(self, name, folder):
         with self.page.expect_download() as arrival:

@@ -131,6 +131,7 @@ def test_a_mapping_is_remembered_and_held_out_names_stay_with_their_file(studio,
 
 def test_a_mapping_of_format_1_is_taken_up(studio, as_file):
     stored = json.loads((FIXTURES / "formats" / "columns-1.json").read_text())
+    stored = {f"adaptation-studio-memory / {key}": text for key, text in stored.items()}
     studio.visit("tab=data").page.evaluate("stored => Object.assign(localStorage, stored)", stored)
     studio.reload().upload(UPLOAD, "fleet.csv", as_file(fleet(6)))
     studio.sees("Held out 1 of 6 tasks, named")

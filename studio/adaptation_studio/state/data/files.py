@@ -184,9 +184,10 @@ class Files(param.Parameterized):
 
     def _keep_split(self) -> None:
         if self.fleet.source.sheet is not None:
-            self.choices = replace(self.choices, held_out=list(self.curves.settings.held_out))
             self._remember()
 
     def _remember(self) -> None:
         if self.sensors.table is not None and not self.example:
+            if self.fleet.source.sheet is not None:
+                self.choices = replace(self.choices, held_out=list(self.curves.settings.held_out))
             self.page.remember(self._key, chosen.write_choices(self.choices), lasting=True)
