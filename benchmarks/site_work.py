@@ -61,7 +61,10 @@ def timed(studio, words, action):
 
 def synthetic_sensors():
     """18 sensors and 5,666 rows of 10 columns, like the PurpleAir file."""
-    draw, lines = random.Random(0), ["sensor_index,DAILY,conc,A_B_Avg,a,b,c,d,e,f"]
+    draw, lines = (
+        random.Random(0),
+        ["sensor_index,DAILY,conc,A_B_Avg,humidity_a,temp_Celsius,c,d,e,f"],
+    )
     for row in range(5666):
         x, others = draw.uniform(0, 40), (f"{draw.uniform(0, 99):.13f}" for _ in range(6))
         y = (0.4 + row % 18 / 50) * x + draw.gauss(2, 1)
@@ -123,12 +126,14 @@ def upload(studio, figures, path, pause):
     read = timed(studio, "5,666 rows", send)["painted"]
     for label, column in COLUMNS.items():
         studio.choose(label, column)
-    curves = timed(studio, "The line on", lambda: studio.click("Use this split"))["painted"]
+    for column in ("humidity_a", "temp_Celsius"):
+        studio.page.get_by_role("checkbox", name=column).first.check()
+        studio.page.wait_for_timeout(500)
+    answer = timed(studio, "off by about", lambda: studio.click("Use this split"))["painted"]
     name = "PurpleAir file" if path else "synthetic file of the PurpleAir file's size"
     name += f", after {pause + 0.5:g} s"
     figures.add(f"{name}: upload to preview", read / 1000, "s")
-    figures.add(f"{name}: preview to all four plots", curves / 1000, "s")
-    figures.add(f"{name}: both", (read + curves) / 1000, "s", at_most=1)
+    figures.add(f"{name}: readings with three inputs, painted", answer / 1000, "s", at_most=2)
 
 
 def main():

@@ -11,11 +11,13 @@ from adaptation_core.evidence.bundles.formats import current_format
 from core.support import (
     FIXTURES,
     KINDS,
+    fleet,
     make_bundle,
     record,
     sensors,
     sets,
     studio,
+    write_columns,
     write_stream,
     write_tasks,
 )
@@ -39,6 +41,31 @@ def write_ledger(folder, scratch):
         kept = folder if days == 25 else scratch
         path = write_stream(kept / "synthetic-record.csv", record(days, seed))
         studio("stream", path, "--open-all", *sets(windows=2 if place is here else 3), *place)
+    humid = [
+        "--data",
+        write_columns(folder / "synthetic-fleet.csv", fleet(8, 8)),
+        "--x",
+        "x",
+        "--x",
+        "rh",
+    ]
+    studio("fit", *humid, "--out", folder / "calibration.json", *here)
+    studio("study", "declare", *humid, *sets(first="bayes"), *here)
+    studio("study", "run", *humid[:2], *here)
+    path = write_stream(folder / "synthetic-filtered.csv", record(12, seed=4))
+    studio(
+        "stream",
+        path,
+        "--open-all",
+        *sets(rules="kalman"),
+        "--out",
+        folder / "tomorrow.json",
+        *here,
+    )
+    for name, data in (("calibration", humid[1]), ("tomorrow", path)):
+        studio(
+            "apply", folder / f"{name}.json", data, "--out", folder / f"{name}-applied.csv", *here
+        )
     studio("ledger", "import", scratch / "there" / "ledger.jsonl", *here)
     studio("ledger", "export", folder / "ledger.jsonl", *here)
 

@@ -7,7 +7,9 @@ import sys
 
 from adaptation_core.base import Settings, allowed, as_text
 from adaptation_core.catalog import find_experiment
+from adaptation_core.experiments.readings.settings import ReadingsSettings
 from adaptation_core.studies.plans import FamilyPlan
+from adaptation_core.studies.readings_plan import ReadingsPlan
 
 _OPENING = """# Settings
 
@@ -29,11 +31,14 @@ def reference() -> str:
         "It has the settings of `curves`, less `target`, and these. With `--data` there is no "
         "`tasks`, `slope`, `intercept`, `curvature` or `noise`."
     )
+    of_pairs = "It has the settings of `readings` from `degree` on, and these."
     in_cell = "It has the settings of `phase` from `engine` to `tau`, and these."
     sections = [
         _section("`curves` and `tasks`", "", lesson),
         _section("`curves` and `tasks` with `--data`", on_file, file, lesson),
         _section("`study declare`", in_study, FamilyPlan, lesson),
+        _section("`readings` and `fit`", "", find_experiment("readings").settings),
+        _section("`study declare`, for two methods", of_pairs, ReadingsPlan, ReadingsSettings),
         _section("`stream`", "", stream),
         _section("`phase`", "", phase),
         _section("`trajectory`", in_cell, trajectory, phase),

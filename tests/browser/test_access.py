@@ -52,10 +52,24 @@ def tour(studio):
     yield "Drift"
     studio.tab("Your data")
     studio.click("Try many sensors")
-    studio.click("Split and support")
+    studio.sees("over 72 training sensors")
+    for name in (
+        "What bayes learned",
+        "Other methods and counts",
+        "Test it on the sealed sensors",
+        "Update curves: what gradient steps cost",
+        "Change the files or columns",
+        "Split and support",
+        "More about the file",
+        "The reference is in a file of its own",
+        "I have a calibration, and a file to correct",
+    ):
+        studio.click(name)
+    studio.upload("Correct a file with it", "new.csv", b"x\n20\n")
     studio.sees("Error over 72")
     yield "Many sensors"
     studio.click("Try one sensor over time")
+    studio.click("The windows, and the drift of the line")
     studio.sees("Error against window")
     yield "A stream"
     studio.tab("Evidence")

@@ -20,6 +20,7 @@ from adaptation_core.base import (
 )
 from adaptation_core.correction.corrected import Corrected, FileRows
 from adaptation_core.correction.reading import NewFile
+from adaptation_core.datasets.split import look_alikes
 from adaptation_core.datasets.tasks import as_columns
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.gate import READ, announce
@@ -51,7 +52,12 @@ def apply(
     yield from _expose(file, saved.config_id, file.tasks.keys() if open_all else opening)
     rows, renamed = _rows(saved, file, fits)
     tables = {"corrected": rows, "equations": _equations(saved, file, fits)}
-    notices = *measured.notices, *_notices(calibration, file, fits), *renamed
+    notices = (
+        *measured.notices,
+        *look_alikes(file.tasks),
+        *_notices(calibration, file, fits),
+        *renamed,
+    )
     return Corrected(tables, _claim(calibration, fits), notices, saved.config_id)
 
 

@@ -1,5 +1,6 @@
 """Files of every released format must open whole for good. Never write these fixtures again."""
 
+import csv
 import json
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from adaptation_core import Workspace
 from adaptation_core.evidence.bundles.archive import unpack
 from core.support import (
+    FIRST_KINDS,
     FIXTURES,
     KINDS,
     ledger_events,
@@ -20,7 +22,7 @@ from core.support import (
 FIRST = FIXTURES / "formats" / "1"
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", FIRST_KINDS)
 def test_a_bundle_replays(kind):
     assert studio("replay", FIRST / f"{kind}.zip").out.startswith("The bundle replays")
 
@@ -91,7 +93,7 @@ def test_a_ledger_keeps_all_that_it_knew(workspace, route):
 SECOND = FIXTURES / "formats" / "2"
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", FIRST_KINDS)
 def test_a_bundle_of_format_2_replays(kind):
     assert studio("replay", SECOND / f"{kind}.zip").out.startswith("The bundle replays")
 
@@ -122,3 +124,30 @@ def test_a_ledger_that_went_on_in_format_2_keeps_all_that_it_knew(workspace, tmp
         "tasks", "--data", write_tasks(tmp_path / "cubed.csv", tasks), "--out", "-"
     ).rows
     assert {row["reason"][:8] for row in listed if row["split"] == "held-out"} == {"in doubt"}
+
+
+THIRD = FIXTURES / "formats" / "3"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_bundle_of_format_3_replays(kind):
+    assert studio("replay", THIRD / f"{kind}.zip").out.startswith("The bundle replays")
+
+
+def test_a_ledger_keeps_its_study_of_two_methods_and_its_kalman_filter():
+    studio("ledger", "import", THIRD / "ledger.jsonl")
+    report = studio("study", "report", "--data", THIRD / "synthetic-fleet.csv")
+    assert "bayes with 5 readings minus that of pooled" in report.err
+    rows = studio(
+        "stream", THIRD / "synthetic-filtered.csv", *sets(rules="kalman"), "--out", "-"
+    ).rows
+    assert [row["rule"] for row in rows if row["role"] == "headline"] == ["kalman"]
+
+
+@pytest.mark.parametrize(("name", "data"), [("calibration", "fleet"), ("tomorrow", "filtered")])
+def test_a_calibration_of_format_1_gives_the_same_rows(name, data):
+    table = Workspace().apply(THIRD / f"{name}.json", THIRD / f"synthetic-{data}.csv").table
+    with (THIRD / f"{name}-applied.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    for column in ("corrected", "lower", "upper"):
+        assert table[column] == pytest.approx([float(row[column]) for row in rows], rel=1e-9)

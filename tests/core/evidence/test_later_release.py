@@ -11,7 +11,7 @@ from adaptation_core import Workspace
 from adaptation_core.catalog import find_experiment
 from adaptation_core.evidence.bundles import formats
 from core.evidence.bundles.bundling import exported, replaced, replayed
-from core.support import FIXTURES, KINDS, resealed, unzipped
+from core.support import FIRST_KINDS, FIXTURES, resealed, unzipped
 
 HERE = Path(__file__).parent
 
@@ -22,7 +22,7 @@ def test_every_stored_file_opens_in_a_release_with_more_settings_columns_and_tab
     done = subprocess.run([*command, "-rp"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("::in_a_later_release") == 2
-    assert done.stdout.count("::test_a_bundle_replays") >= len(KINDS)
+    assert done.stdout.count("::test_a_bundle_replays") >= len(FIRST_KINDS)
 
 
 def in_a_later_release_only_a_new_value_changes_an_identifier():
@@ -42,7 +42,7 @@ def in_a_later_release_a_new_bundle_has_the_additions_and_needs_them(tmp_path):
     assert "sizes.csv is missing" in replayed(resealed(files)).message
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", FIRST_KINDS)
 def test_every_setting_that_format_1_lacks_has_a_legacy_value(kind):
     files = unzipped((FIXTURES / "formats" / "1" / f"{kind}.zip").read_bytes())
     manifest = json.loads(files["settings.json"])

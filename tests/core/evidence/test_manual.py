@@ -12,7 +12,13 @@ import adaptation_core
 from core.support import FIXTURES, KINDS, studio
 
 DOCS = FIXTURES.parents[1] / "docs"
-OWN_PAGES = {"stream": "streams", "phase": "drift", "trajectory": "drift", "deep": "deep-linear"}
+OWN_PAGES = {
+    "readings": "calibration",
+    "stream": "streams",
+    "phase": "drift",
+    "trajectory": "drift",
+    "deep": "deep-linear",
+}
 
 
 def undocumented(names, *pages):

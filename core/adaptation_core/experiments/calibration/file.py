@@ -58,14 +58,19 @@ def read_calibration(content: bytes) -> Saved:
     """The calibration in a file of this format or an earlier one."""
     try:
         stored = json.loads(decode(content))
+    except json.JSONDecodeError as error:
+        if KIND in error.doc:
+            raise InputError(
+                f"The calibration is damaged at line {error.lineno}: {error.msg}."
+            ) from None
+        stored = None
     except (ValueError, RecursionError, InputError):
         stored = None
     if not isinstance(stored, dict) or stored.get("kind") != KIND:
         raise InputError(
-            "This is no calibration, or it was cut short. Give the .json file that fit, stream or "
-            "the page wrote."
+            "This is no calibration. Give the .json file that fit, stream or the page wrote."
         )
-    if stored.get("format") != FORMAT:
+    if str(stored.get("format")) != str(FORMAT):
         raise InputError(
             f"The calibration has format {quote(stored.get('format'))}, and this release reads "
             f"format {FORMAT}. Upgrade the studio."
