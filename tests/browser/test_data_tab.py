@@ -62,7 +62,7 @@ def test_a_file_is_checked_then_gives_the_commands_numbers(studio, tmp_path):
     book.save(saved)
 
     studio.visit("tab=data&data.held_out=c,d")
-    studio.sees("never leaves this browser" if studio.is_static else "on this computer")
+    studio.sees("never leave this browser" if studio.is_static else "on this computer")
     studio.upload(UPLOAD, "trial.xlsx", saved.getvalue())
     studio.sees("Held out 2 of 8 tasks")
     studio.sees(re.compile("Dropped 1"))
@@ -115,6 +115,7 @@ def test_the_examples_run_and_download_as_templates(studio, tmp_path):
     studio.sees("Error against window")
     studio.sees("is a tuning score and not a result")
     header, *rows = example_stream().splitlines(keepends=True)
+    studio.click(CHANGE)
     studio.upload(UPLOAD, "trimmed.csv", b"".join([header, *rows[120:]]))
     studio.click("Use this split")
     expect(studio.button("Spend those rows and train")).to_be_visible()

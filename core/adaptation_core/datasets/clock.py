@@ -1,5 +1,6 @@
 """What the times of a file's rows mean, and how they are written."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adaptation_core.base import Floats
+
+_MOMENT = re.compile(r"-?\d+(-\d\d){2}(T\d\d(:\d\d){0,2}(\.\d{1,3})?)?")
 
 
 class Clock(NamedTuple):
@@ -35,6 +38,8 @@ class Clock(NamedTuple):
     def read(self, texts: Sequence[str]) -> Floats:
         """The times that `write` gave as these texts."""
         if self.is_dates:
+            if not all(map(_MOMENT.fullmatch, set(texts))):
+                raise ValueError("a time is not as it was written")
             return np.array(texts, dtype="datetime64[ms]").astype(np.int64) / 1000
         if self.labels:
             places = {label: place for place, label in enumerate(self.labels)}

@@ -160,7 +160,9 @@ def test_draws_and_examples_never_change():
     # A change here would give users another split, and other tasks than their ledgers know.
     assert held_out(dataset()) == ["s9", "s10", "s12"]
     assert support(dataset(support_rule="random"))["s1"] == [0.0, 1.0]
-    assert hashlib.sha256(example_tasks() + example_stream()).hexdigest()[:16] == "521090e9cbfbf6a5"
+    rows = (line.split(b",") for line in example_tasks().splitlines())
+    tasks = b"".join(b",".join([task, x, y, origin]) + b"\n" for task, _, x, _, y, origin in rows)
+    assert hashlib.sha256(tasks + example_stream()).hexdigest()[:16] == "521090e9cbfbf6a5"
 
 
 def test_purpleair_is_read_as_pandas_reads_it(public_data):

@@ -50,7 +50,7 @@ def test_a_reload_keeps_the_prediction_and_a_lesson_keeps_the_readers_own_settin
     again, _ = open_page(workspace, write_link(page.link))
     resumed = Guide(again)
     assert (resumed.prediction, resumed.is_revealed, again.hides_results) == (1, True, False)
-    assert again.data.settings.shots == 4
+    assert again.files.curves.settings.shots == 4
 
 
 def test_the_zero_update_row(revealed):

@@ -221,7 +221,7 @@ def test_read_file_names_what_is_wrong_with_a_path(tmp_path):
 
 
 def test_guesses():
-    assert guess_columns(read_sheet(example_tasks())) == Columns("task", "x", "y")
+    assert guess_columns(read_sheet(example_tasks())) == Columns("task", "x", "y", "time")
     assert guess_columns(read_sheet(example_stream())) == Columns("", "x", "y", "time")
     rows = "".join(f"{n},s{n // 3},2024-01-0{n + 1},{n}.5,{n}.25\n" for n in range(6))
     sheet = read_sheet(f",Probe,When,Reference,Volts\n{rows}".encode())

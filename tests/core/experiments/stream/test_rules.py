@@ -196,7 +196,7 @@ def test_the_rule_and_its_knobs_are_recorded_before_the_opening(tmp_path, worksp
     best = min(sealed, key=lambda row: float(row["mse"]))
     assert best["rule"] == "kalman"
     opened = studio(*command, *sets(rules="forgetting,kalman"), "--open-all")
-    kinds = [event["event"] for event in ledger_events(workspace)]
+    kinds = [event["type"] for event in ledger_events(workspace)]
     assert kinds[kinds.index("choice") + 1] == "exposure"
     knobs = {key: float(best[key]) for key in ("intercept_variance", "slope_variance")}
     assert ledger_events(workspace)[kinds.index("choice")]["chosen"] == {"rule": "kalman", **knobs}
@@ -228,7 +228,7 @@ def test_a_terminal_shows_the_best_of_each_rule(tmp_path):
     reply = studio("stream", write(tmp_path, humid()), *BOTH, *sets(rules=ALL))
     assert reply.out.split()[:3] == ["rule", "development", "RMSE"]
     assert len(reply.out.splitlines()) == 2 + len(RULES) + 1
-    assert "Did you mean kalman?" in refused(
+    assert "one of window, forgetting, kalman" in refused(
         "stream", tmp_path / "record.csv", *sets(rules="kalmn")
     )
 

@@ -195,4 +195,5 @@ def test_charts_hold_their_points(content, evidence):
         assert ("held-out" in chart.table["part"]) == (evidence == "development")
         assert chart.y.low < chart.y.high
         for mark in chart.marks:
-            assert chart.y.low <= np.nanmin(mark.y) <= np.nanmax(mark.y) <= chart.y.high
+            y = mark.y if hasattr(mark, "y") else [mark.low, mark.high]
+            assert chart.y.low <= np.nanmin(y) <= np.nanmax(y) <= chart.y.high
