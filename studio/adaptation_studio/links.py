@@ -6,10 +6,20 @@ from urllib.parse import parse_qsl, urlencode
 
 TABS = {"adapt": "Adapt", "drift": "Drift", "data": "Your data", "evidence": "Evidence"}
 LESSON_KEYS = ("lesson", "step", "answers", "predicted")
-VIEW_KEYS = (*LESSON_KEYS, "tab", "task", "updates", "technical", "preset", "show", "example")
+VIEW_KEYS = (
+    *LESSON_KEYS,
+    "tab",
+    "task",
+    "updates",
+    "technical",
+    "preset",
+    "show",
+    "example",
+    "scene",
+)
 """What is in view. All other keys are settings: the lesson's bare, the others' prefixed."""
 
-PREFIXES = ("drift", "cell", "data", "fleet", "stream")
+PREFIXES = ("drift", "cell", "data", "fleet", "stream", "learning", "hands", "chase", "deep")
 PRIVATE_KEYS = ("data.held_out",)
 """Settings that hold words from a user's file, which a shared link leaves out."""
 

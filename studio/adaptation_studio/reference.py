@@ -26,10 +26,10 @@ def reference() -> str:
         find_experiment(name).settings
         for name in ("curves", "calibration", "phase", "trajectory", "stream", "deep")
     )
-    on_file = "It has the lesson's settings, less `support` and `query`, and these."
+    on_file = "It has the lesson's settings, less `support`, `query` and your start, and these."
     in_study = (
-        "It has the settings of `curves`, less `target`, and these. With `--data` there is no "
-        "`tasks`, `slope`, `intercept`, `curvature` or `noise`."
+        "It has the settings of `curves`, less `target` and your start, and these. With `--data` "
+        "there is no `tasks`, `slope`, `intercept`, `curvature` or `noise`."
     )
     of_pairs = "It has the settings of `readings` from `degree` on, and these."
     in_cell = "It has the settings of `phase` from `engine` to `tau`, and these."

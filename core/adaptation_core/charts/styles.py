@@ -18,5 +18,6 @@ class Style(NamedTuple):
 # Told apart under the common colour blindnesses, and at least 3:1 against both themes' paper.
 BLUE, ORANGE, GREEN, PINK = "#1f7fc4", "#d55e00", "#009e73", "#c2609c"
 OCHRE, VIOLET, GREY = "#a88400", "#8270dc", "#7d8590"
+PURPLE = "#b84fc9"
 INK = "ink"
 """The colour of text, which follows the theme."""

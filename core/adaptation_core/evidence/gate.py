@@ -4,6 +4,7 @@ An experiment gets no content of a task that stays sealed, so it cannot leak any
 stays in here until the store has the exposure, so a run that fails or is cancelled spends nothing.
 """
 
+import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
@@ -92,6 +93,17 @@ def freeze(request: Request) -> Event:
     """The event that records a request's settings as final. An opened task stays opened."""
     settings = request.settings.values()
     return draft("freeze", request.config_id, experiment=request.experiment.name, settings=settings)
+
+
+def record_freeze(event: Event) -> Steps[Ledger]:
+    """Append a freeze, unless the ledger ends with that very one, as after a double click."""
+
+    def transaction(ledger: Ledger) -> list[str]:
+        last = json.loads(ledger.lines[-1]) if ledger.lines and not ledger.damage else {}
+        is_repeat = all(last.get(key) == event[key] for key in event if key != "time")
+        return [] if is_repeat else ledger.compose([event])
+
+    return (yield Commit(transaction))
 
 
 def _compute(requests: Sequence[Request], check: Check | None = None) -> Steps[list[Run]]:

@@ -7,6 +7,7 @@ import param
 from adaptation_core.base import InputError, ListSetting, Settings
 from adaptation_core.datasets.tasks import Dataset
 from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners.metalearner import MetaLearner
 from adaptation_core.learning.models.features import Features
 from adaptation_core.learning.models.in_features import FeatureModel
 from adaptation_core.learning.models.line import LINE
@@ -100,6 +101,10 @@ class LearningSettings(DegreeSettings, ScheduleSettings):
         """The model that is adapted to the data's tasks."""
         features = Features(len(data.x_labels), self.degree)
         return LINE if features == Features() else FeatureModel(features)
+
+    def meta_learner(self, name: str) -> MetaLearner:
+        """What makes the start `name`."""
+        return META_LEARNERS[name]
 
     def scale_of(self, data: Dataset) -> Scale:
         """The units in which the data's tasks are learned."""

@@ -8,7 +8,7 @@ from adaptation_core.base import Flags
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import GradientDescent
 from adaptation_core.learning.episodes import Episodes, join_batches
-from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners import STARTS
 from adaptation_core.learning.metalearners.maml import META_SGD
 from adaptation_core.learning.metalearners.metalearner import OuterDescent, Training
 from adaptation_core.learning.models.model import Batch, LinearModel
@@ -71,7 +71,7 @@ def rate_notices(settings: LearningSettings, learned: Learned, tasks: Episodes) 
 
 def past_limit(learned: Learned, name: str, tasks: Episodes, updates: int) -> Flags:
     """For each task (tasks,), whether the start `name` was learned or adapts there unstably."""
-    training, start, learner = learned.training, learned.starts[name], META_LEARNERS[name]
+    training, start, learner = learned.training, learned.starts[name], STARTS[name]
     is_past = np.zeros(len(tasks.support.rows), dtype=bool)
     if isinstance(learner, OuterDescent) and training.schedule.outer_updates:
         is_past |= not training.schedule.outer_rate < stable_outer_rate(learner, training)
@@ -83,7 +83,7 @@ def past_limit(learned: Learned, name: str, tasks: Episodes, updates: int) -> Fl
 
 
 def _descending(settings: LearningSettings) -> list[OuterDescent]:
-    learners = (META_LEARNERS[name] for name in settings.initializations)
+    learners = (STARTS[name] for name in settings.initializations)
     return [learner for learner in learners if isinstance(learner, OuterDescent)]
 
 

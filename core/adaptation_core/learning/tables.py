@@ -4,7 +4,7 @@ import numpy as np
 
 from adaptation_core.base import Floats, Table, finite, from_rows
 from adaptation_core.learning.episodes import Episodes, join_batches
-from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners import STARTS
 from adaptation_core.learning.models.model import LinearModel
 from adaptation_core.learning.training import Learned
 
@@ -22,7 +22,7 @@ def start_tables(learned: Learned) -> dict[str, Table]:
     with np.errstate(all="ignore"):
         unscaled = training.model.unscaled(scaled, training.scale)
     columns = _start_columns(training.model, unscaled, scaled, rates)
-    costs = [{"initialization": n, **META_LEARNERS[n].cost(training)._asdict()} for n in names]
+    costs = [{"initialization": n, **STARTS[n].cost(training)._asdict()} for n in names]
     return {"starts": Table({"initialization": names, **columns}), "costs": from_rows(costs)}
 
 

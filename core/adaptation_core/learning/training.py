@@ -9,7 +9,6 @@ from adaptation_core.datasets.tasks import Dataset, TaskRows, join_rows
 from adaptation_core.learning.adapters.adapter import Adapter, Initialization
 from adaptation_core.learning.adapters.gradient_descent import GradientDescent
 from adaptation_core.learning.episodes import Episodes, make_episodes
-from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.learning.metalearners.metalearner import Schedule, Training
 from adaptation_core.learning.models.model import LinearModel, Model
 from adaptation_core.learning.settings import LearningSettings
@@ -60,7 +59,7 @@ def learn(settings: LearningSettings, data: Dataset, backend: Backend) -> Steps[
     training = Training(model, _gradient_descent(model, backend), episodes, scale, schedule)
     starts = {}
     for name in settings.initializations:
-        starts[name] = yield from META_LEARNERS[name].fit(training)
+        starts[name] = yield from settings.meta_learner(name).fit(training)
     return Learned(starts, training)
 
 

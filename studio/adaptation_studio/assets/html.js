@@ -62,6 +62,7 @@ export function render({ model, el }) {
     const { top } = el.getBoundingClientRect();
     if (top < HEADER_PIXELS || top > innerHeight * 0.6) bringUp(top);
   });
+  model.on("focuses", () => el.querySelector("[aria-pressed=true], [tabindex]")?.focus({ preventScroll: true }));
   if (model.css_classes.includes("guide")) {
     const mark = (entries) => root.host.toggleAttribute("data-away", !entries.at(-1).isIntersecting);
     new IntersectionObserver(mark, { rootMargin: `-${HEADER_PIXELS}px 0px 100% 0px` }).observe(root.host);

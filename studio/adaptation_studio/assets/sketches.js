@@ -34,7 +34,8 @@ export function render({ model, el }) {
   let waiting = []; // Moves not yet sent. A later one replaces one that is not settled.
   let sent = model.answered;
   let held, restTimer; // The gesture under way: its handle, and where that is now.
-  el.append(grid);
+  const lead = Object.assign(document.createElement("p"), { className: "verdict" });
+  el.append(lead, grid);
 
   function flush() {
     if (model.answered < sent || !waiting.length) return;
@@ -165,6 +166,7 @@ export function render({ model, el }) {
   }
 
   function show() {
+    lead.textContent = model.lead;
     while (cards.length > model.cards.length) {
       showHandles(cards.at(-1), []);
       cards.pop().node.remove();
@@ -178,6 +180,7 @@ export function render({ model, el }) {
   }
 
   model.on("cards", show);
+  model.on("lead", show);
   model.on("answered", () => {
     flush();
     show();

@@ -3,8 +3,9 @@ const SETTLE_MILLISECONDS = 350;
 
 export function render({ model, el }) {
   el.innerHTML = `<div class="dial"><label for="range"></label>
-    <input id="exact" inputmode="decimal" autocomplete="off"><input id="range" type="range"></div>`;
-  const [label, exact, range] = el.firstChild.children;
+    <input id="exact" inputmode="decimal" autocomplete="off"><input id="range" type="range">
+    <span class="beyond"></span></div>`;
+  const [label, exact, range, beyond] = el.firstChild.children;
   let timer;
 
   function show() {
@@ -18,6 +19,9 @@ export function render({ model, el }) {
     range.value = stops.length ? stops.indexOf(value) : value;
     range.setAttribute("aria-valuetext", value);
     exact.value = value;
+    const side = stops.length ? "" : Number(value) > high ? "above" : Number(value) < low ? "below" : "";
+    el.firstChild.dataset.beyond = side;
+    beyond.textContent = { above: `Past the slider's end of ${high} ›`, below: `‹ Past the slider's end of ${low}` }[side] ?? "";
   }
 
   function settle() {
@@ -39,5 +43,6 @@ export function render({ model, el }) {
   });
   model.on("value", show);
   model.on("stops", show);
+  model.on("span", show);
   show();
 }

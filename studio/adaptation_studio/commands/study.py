@@ -41,7 +41,8 @@ def declare(call: Invocation) -> None:
     """
     values = call.values()
     if call.given["course"]:
-        values.pop("target", None)
+        for key in ("target", "your_slope", "your_intercept"):
+            values.pop(key, None)
     coincidence = call.given["coincidence"] or ""
     name, notices, may_be_coincidence = call.run(studies.declare(call.source, values, coincidence))
     click.echo(name)

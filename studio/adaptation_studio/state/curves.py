@@ -49,7 +49,7 @@ class TaskState(ExperimentState):
     def freeze(self, **details: str) -> None:
         """Record the present settings as final. `details` go into the event."""
         request = self.experiment.request(self.settings, self.source)
-        self.page.start(gate.record(gate.freeze(request) | details))
+        self.page.start(gate.record_freeze(gate.freeze(request) | details))
 
 
 class LessonState(TaskState):
@@ -58,6 +58,9 @@ class LessonState(TaskState):
     def __init__(self, page: SharedState) -> None:
         super().__init__(page, LESSON_CURVES, "", page.course.settings)
         self.source = Source(page.course.formulas())
+        page.param.watch(
+            lambda event: page.start(gate.record(), lambda _: self.recall_pins()), "recalled"
+        )
 
     @property
     def frozen(self) -> Settings | None:
@@ -76,12 +79,16 @@ class LessonState(TaskState):
 
     def hand_over(self, student: str, settings: Settings) -> None:
         """Show a student's tasks, or with "" no one's, and nothing of the last student's work."""
-        self.clear_pins()
+        self.pins, self.comparison = [], None
         self.source, self.request = Source(self.page.course.formulas(student)), None
         if self.page.student:
             self.show(None)
         self.page.student = student
         self.change(settings.values())
+        self.recall_pins()
+
+    def _pins_key(self) -> str:
+        return f"pins {self.page.ledger.notebook} {self.page.student}"
 
     def read_link(self) -> None:
         super().read_link()

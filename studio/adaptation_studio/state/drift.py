@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import param
+
 from adaptation_core.base import FASTEST, Backend, as_text, quote
 from adaptation_core.experiments.drift.phase.experiment import PHASE
 from adaptation_core.experiments.drift.presets import BROWSER_SIZES, PRESETS, Preset
@@ -13,10 +15,13 @@ from adaptation_core.experiments.drift.settings import (
 )
 from adaptation_core.experiments.drift.trajectory.experiment import TRAJECTORY
 from adaptation_studio import links
+from adaptation_studio.state.drift_marks import Marks, find_marks
 from adaptation_studio.state.experiment import ExperimentState
+from adaptation_studio.state.jobs import Job
 from adaptation_studio.state.shared import SharedState
 
 CELL_KEYS = ("duration", "drift", "window")
+_SIZES = ("durations", "windows", "seeds", "teachers")
 
 
 class DriftState(ExperimentState):
@@ -29,23 +34,34 @@ class DriftState(ExperimentState):
     def run(self, settled: bool = True) -> None:
         if settled or self.settings.engine == "exact":
             super().run(settled)
+        else:
+            self.stop()
+            self.page.supersede(self.result)
 
 
 class DeepState(ExperimentState):
-    """A live sweep on deep linear networks."""
+    """A live sweep on deep linear networks, which waits until a slider has stopped."""
 
     @property
     def backend(self) -> Backend:
         return FASTEST
 
+    def run(self, settled: bool = True) -> None:
+        if settled:
+            super().run()
+        elif self.is_active:
+            self.stop()
+            self.page.supersede(self.result)
+
 
 class CellState(DriftState):
     """One cell. All but its duration, drift and window come from the diagram."""
 
-    def __init__(self, page: SharedState, diagram: ExperimentState) -> None:
+    def __init__(self, page: SharedState, diagram: "DiagramState") -> None:
         self._diagram = diagram
         super().__init__(page, TRAJECTORY, "cell")
         diagram.param.watch(lambda event: self._follow(), "ran")
+        diagram.param.watch(lambda event: self._wait(), "settings")
 
     def read_link(self) -> None:
         self.base = TrajectorySettings(**self._shared())
@@ -58,6 +74,11 @@ class CellState(DriftState):
     def _shared(self) -> dict[str, Any]:
         return {key: getattr(self._diagram.settings, key) for key in DriftSettings.declared()}
 
+    def _wait(self) -> None:
+        if any(getattr(self.settings, key) != value for key, value in self._shared().items()):
+            self.stop()
+            self.page.supersede(self.result, self._diagram.marks.other_diagram)
+
     def _follow(self) -> None:
         self.settings = self.settings.changed(**self._shared())
         if self._diagram.result is None:
@@ -69,9 +90,13 @@ class CellState(DriftState):
 class DiagramState(DriftState):
     """The phase diagram. A link may name a preset, which its other keys then change."""
 
+    marks = param.Parameter(Marks(None, {}), doc="What goes with the diagram and its cell.")
+
     def __init__(self, page: SharedState) -> None:
         super().__init__(page, PHASE, "drift", PhaseSettings(**page.course.drift))
         self.cell = CellState(page, self)
+        self._marking: Job | None = None
+        self.cell.param.watch(lambda event: self._mark(), "ran")
 
     @property
     def preset(self) -> Preset | None:
@@ -103,20 +128,38 @@ class DiagramState(DriftState):
         self.page.visit(links.write_link({**kept, "preset": key}))
 
     def choose(self, values: Mapping[str, Any]) -> None:
-        """Change the diagram or the engine, with the grid that suits it where this runs."""
-        wanted = {"diagram": self.settings.diagram, "engine": self.settings.engine, **values}
-        keys = ("durations", "windows", "tasks", "seeds", "teachers")
-        sizes = {key: getattr(self.base, key) for key in keys}
-        if wanted["engine"] == "exact":
+        """Change the diagram or the engine. What the user typed stays, and the rest is resized."""
+        now = {"diagram": self.settings.diagram, "engine": self.settings.engine}
+        wanted, preset = {**now, **values}, self.preset
+        before, after = self._sizes(**now), self._sizes(**wanted)
+        sizes = {
+            key: after[key]
+            for key in _SIZES
+            if preset or getattr(self.settings, key) == before[key]
+        }
+        if preset and wanted["engine"] == "exact":
             sizes["rows"] = 0
-        elif self.page.host.is_static:
-            sizes |= BROWSER_SIZES[wanted["diagram"]]
-        self.change({**sizes, **wanted})
+        if wanted != now:
+            self.change({**sizes, **wanted})
 
     def pick(self, row: Mapping[str, Any]) -> None:
-        """Follow one row of the diagram's table through time."""
-        window = row["window"] if self.settings.diagram == "window" else 0
+        """Follow one row of either diagram's table through time."""
+        window = row["window"] if row["agent"] == "window" else 0
         self.cell.change({"duration": row["duration"], "drift": row["drift"], "window": window})
+
+    def _sizes(self, diagram: str, engine: str) -> dict[str, Any]:
+        """The grid and the seeds that suit a diagram and an engine where this runs."""
+        small = BROWSER_SIZES[diagram] if engine != "exact" and self.page.host.is_static else {}
+        return {key: small.get(key, getattr(self.base, key)) for key in _SIZES}
+
+    def _mark(self) -> None:
+        if self._marking:
+            self._marking.drop()
+        if self.result and self.cell.result and self.cell.is_settled:
+            steps = find_marks(self.result.request.settings, self.cell.result.request.settings)
+            self._marking = self.page.start(steps, lambda marks: self.param.update(marks=marks))
+        else:
+            self.marks = self.marks._replace(critical={})
 
     def _keys(self, preset: Preset) -> dict[str, str]:
         cell = preset.trajectory()

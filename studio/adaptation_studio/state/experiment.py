@@ -1,12 +1,14 @@
 """One experiment on the page: its settings, its part of the link, and its latest result."""
 
+import contextlib
+import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 import param
 
-from adaptation_core.base import Backend, InputError, Settings, Steps, StudioError
+from adaptation_core.base import Backend, InputError, Settings, Steps, StudioError, quote
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
 from adaptation_core.evidence.claims import claim_of
@@ -112,7 +114,10 @@ class ExperimentState(SettingsState):
         """Compute the present settings, in place of any earlier work."""
         self.is_settled = settled
         if self.is_active:
+            earlier = self.result
             self.start(self._evaluate(settled=settled), self.show, self.show_failure)
+            if earlier and earlier is self.result and not self._is_of_these_settings(earlier):
+                self.page.supersede(earlier)
 
     def open(self, names: Collection[str] = (), then: Callable[[], object] = lambda: None) -> None:
         """Open the named tasks, or with none all the held-out ones. A failure reveals nothing."""
@@ -130,7 +135,7 @@ class ExperimentState(SettingsState):
         is_busy = self._job is not None and self._job.is_running
         if has_tasks and not is_busy and self._saw != _exposures(self.page.ledger):
             if self._saw[0] != self.page.ledger.notebook:
-                self.clear_pins()
+                self.recall_pins()
             self.run()
             self._compare()
         elif has_tasks and not is_busy:
@@ -143,12 +148,40 @@ class ExperimentState(SettingsState):
         others = [pin for pin in self.pins if pin.config_id != self.request.config_id]
         if len(others) >= MOST_PINS:
             raise InputError(f"At most {MOST_PINS} runs can be pinned.")
-        self.pins = [*others, replace(self.request, label=label or f"run {len(others) + 1}")]
+        taken = {pin.label for pin in others}
+        if label in taken:
+            raise InputError(
+                f"A pinned run is already called {quote(label)}. Choose another label."
+            )
+        numbered = (f"run {number}" for number in range(len(others) + 1, 2 * MOST_PINS + 1))
+        label = label or next(name for name in numbered if name not in taken)
+        self.pins = [*others, replace(self.request, label=label)]
+        self._keep_pins()
         self._compare()
 
     def clear_pins(self) -> None:
         """Forget the comparison. The ledger still counts its configurations."""
         self.pins, self.comparison = [], None
+        self._keep_pins()
+
+    def recall_pins(self) -> None:
+        """Take the pins that this tab kept for this user and these tasks, in place of others."""
+        self.pins, self.comparison = [], None
+        key = self._pins_key()
+        with contextlib.suppress(ValueError, TypeError):
+            for label, values in json.loads(self.page.memory.get(key, "[]")) if key else ():
+                request = self.experiment.request(type(self.base).restore(values), self.source)
+                self.pins.append(replace(request, label=str(label)))
+        self._compare()
+
+    def _pins_key(self) -> str:
+        """Under which name the tab keeps the pins; with "", they are not kept."""
+        return ""
+
+    def _keep_pins(self) -> None:
+        if key := self._pins_key():
+            kept = [[pin.label, pin.settings.values()] for pin in self.pins]
+            self.page.remember(key, json.dumps(kept) if kept else None)
 
     def start(self, steps: Steps[Any], done: Any, failed: Any) -> None:
         """Begin work in place of this experiment's earlier work."""
@@ -172,6 +205,9 @@ class ExperimentState(SettingsState):
     def show_failure(self, failure: StudioError) -> None:
         """Put a failure in place of the results, which no longer fit the settings."""
         self.show(None, failure)
+
+    def _is_of_these_settings(self, result: Result) -> bool:
+        return self.request is not None and result.config_id == self.request.config_id
 
     def _revisit(self) -> None:
         before = self.settings.values()
@@ -207,7 +243,9 @@ class ExperimentState(SettingsState):
             self.result
             and (claim := claim_of(self.result.reviewed, self.page.ledger)) != self.result.claim
         ):
+            is_superseded = self.result in self.page.superseded
             self.result = replace(self.result, claim=claim)
+            self.page.supersede(self.result if is_superseded else None)
             self.param.trigger("ran")
 
 

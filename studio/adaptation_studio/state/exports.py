@@ -4,6 +4,7 @@ import base64
 import re
 from functools import partial
 
+from adaptation_core.base import InputError, digest
 from adaptation_core.charts.chart import Chart
 from adaptation_core.charts.svg import render_svg
 from adaptation_core.classroom.assignments import Assignment
@@ -25,6 +26,7 @@ def download(page: SharedState, name: str, content: bytes, kind: str = "download
 
 def export_table(page: SharedState, result: Result, name: str = "", as_copy: bool = False) -> None:
     """One of the result's tables, by default the main one, as CSV."""
+    _check_current(page, result)
     name = name or next(iter(result.tables))
 
     def deliver(_: None) -> None:
@@ -32,7 +34,7 @@ def export_table(page: SharedState, result: Result, name: str = "", as_copy: boo
         if as_copy:
             page.send("copy", title="The table as CSV", texts={"Table": text})
         else:
-            download(page, f"{name}-{result.config_id}.csv", text.encode())
+            download(page, f"{name}-{_identifier(result)}.csv", text.encode())
 
     page.start(record_export(result, "table"), deliver)
 
@@ -41,8 +43,8 @@ def export_zip(
     page: SharedState, result: Result, assignment: Assignment | None = None, as_copy: bool = False
 ) -> None:
     """The bundle. With an assignment, it is the student's submission."""
-    name = f"{result.request.experiment.name}-{result.config_id}.zip"
-
+    _check_current(page, result)
+    name = f"{result.request.experiment.name}-{_identifier(result)}.zip"
     student = page.student
 
     def deliver(bundle: bytes) -> None:
@@ -63,12 +65,14 @@ def export_calibration(page: SharedState, result: Result) -> None:
     """The calibration's file."""
     from adaptation_core.evidence import calibrations
 
+    _check_current(page, result)
     name = f"calibration-{result.config_id}.json"
     page.start(calibrations.export_calibration(result), partial(download, page, name))
 
 
 def export_image(page: SharedState, result: Result, chart: Chart, form: str) -> None:
     """A chart as "png" or "svg", with its identifiers, evidence status and clipped count."""
+    _check_current(page, result)
     caption = [chart.summary, *provenance(result.runs[0], result.table, chart)]
     image = render_svg(chart, caption).encode()
     name = f"{chart.title.lower()}-{result.config_id}.{form}"
@@ -83,3 +87,15 @@ def export_ledger(page: SharedState) -> None:
         download(page, f"{ledger.notebook or 'ledger'}.jsonl", ledger_text(ledger))
 
     page.start(gate.record(), deliver)
+
+
+def _check_current(page: SharedState, result: Result) -> None:
+    if result in page.superseded:
+        raise InputError("Those results are of earlier settings. Wait for the new ones.")
+
+
+def _identifier(result: Result) -> str:
+    """What tells a result's file from another's. A comparison has a hash of all its runs."""
+    if len(result.runs) == 1:
+        return result.config_id
+    return f"comparison-{digest([run.request.config_id for run in result.runs])[:16]}"

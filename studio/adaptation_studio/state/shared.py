@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakSet
 
 import param
 
 from adaptation_core.base import quote
+from adaptation_core.evidence.result import Result
 from adaptation_studio import links
 from adaptation_studio.state.host import Host
 from adaptation_studio.state.jobs import JobRunner
+
+_BLINK_SECONDS = 0.3
 
 
 class SharedState(JobRunner):
@@ -18,6 +22,7 @@ class SharedState(JobRunner):
         memory: Texts that outlast a reload of this tab, and go into no link.
         lasting: Texts that this browser keeps for all its tabs.
         experiments: The `ExperimentState` of each prefix in links, once it has been made.
+        superseded: Results whose settings are no longer those on the page. They cannot be saved.
     """
 
     link = param.Dict({}, doc="The address's keys. It is replaced, never changed in place.")
@@ -30,6 +35,7 @@ class SharedState(JobRunner):
     hides_results = param.Boolean(False, doc="Whether a lesson hides the results until its reveal.")
     student = param.String("", doc="Who is doing the course's assignment in this tab.")
     may_not_last = param.Boolean(False, doc="Whether the browser is free to clear its storage.")
+    dimmed = param.Event(doc="Some results have been superseded for long enough to show it.")
     dark = param.Boolean(False)
     outbox = param.Dict({}, doc="The latest request to the browser: to download, copy or share.")
 
@@ -39,6 +45,7 @@ class SharedState(JobRunner):
         self.memory: dict[str, str] = {}
         self.lasting: dict[str, str] = {}
         self.experiments: dict[str, Any] = {}
+        self.superseded: WeakSet[Result] = WeakSet()
         self.visit(host.link)
 
     @property
@@ -89,7 +96,17 @@ class SharedState(JobRunner):
     def bring_into_view(self, key: str) -> None:
         """Scroll to a section, and open it if it is a fold."""
         self.unfold(key)
+        self.seek(key)
+
+    def seek(self, key: str) -> None:
+        """Scroll to a section."""
         self.sought = {"key": key, "count": self.sought.get("count", 0) + 1}
+
+    def supersede(self, *results: Result | None) -> None:
+        """Note that these are of earlier settings. Quick work replaces them before that shows."""
+        if new := [one for one in results if one and one not in self.superseded]:
+            self.superseded.update(new)
+            self.later(lambda: self.param.trigger("dimmed"), _BLINK_SECONDS)
 
     def remember(self, key: str, text: str | None, lasting: bool = False) -> None:
         """Keep a text in `memory` or in `lasting`. None forgets it."""

@@ -8,8 +8,9 @@ from adaptation_core.base import Floats, Table, format_number, from_rows, plural
 from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, Style
 from adaptation_core.experiments.experiment import Request
-from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners import STARTS
 from adaptation_core.learning.models.line import LINE
+from adaptation_core.learning.settings import LearningSettings
 
 AXIS_TOP = 4.0
 _MOST_SINGLE_CHARTS = 8
@@ -30,13 +31,13 @@ def curve_chart(request: Request, curves: Table, task: str, updates: int | None 
         marks.append(Line([updates] * 2, [0, AXIS_TOP], Style(GREY), width=14, alpha=0.16))
     names = request.settings.initializations
     for name, values in zip(names, errors, strict=True):
-        marks += _curve(name, budgets, values, negligible)
+        marks += curve_marks(name, budgets, values, negligible)
     place = -1 if updates is None else request.settings.budgets.index(updates)
     return Chart(
         f"Error on {task}",
-        *_axes(request),
+        *error_axes(request.settings),
         marks,
-        _describe_errors(names, errors, int(budgets[place]), place, negligible),
+        describe_errors(names, errors, int(budgets[place]), place, negligible),
         select(rows, "initialization", "updates", "query_mse", "clipped", "status"),
         clipped=(int(rows["clipped"].sum()), len(rows)),
         evidence=rows["evidence"][0],
@@ -59,8 +60,8 @@ def spread_chart(request: Request, curves: Table) -> Chart:
     table = []
     for index, name in enumerate(names):
         band = np.minimum([low[index], high[index]], AXIS_TOP)
-        marks.append(Band(budgets, band[0], band[1], META_LEARNERS[name].style))
-        marks += _curve(name, np.array(budgets, dtype=np.float64), median[index], negligible)
+        marks.append(Band(budgets, band[0], band[1], STARTS[name].style))
+        marks += curve_marks(name, np.array(budgets, dtype=np.float64), median[index], negligible)
         table += [
             {
                 "initialization": name,
@@ -76,12 +77,12 @@ def spread_chart(request: Request, curves: Table) -> Chart:
         f"{count} from {name}" for name, count in zip(names, worse[:, -1], strict=True) if count
     ]
     summary = "Lines are medians and bands hold the middle half. "
-    summary += _describe_errors(names, median, budgets[-1], -1, negligible)
+    summary += describe_errors(names, median, budgets[-1], -1, negligible)
     if hurt:
         summary += f" Tasks that ended worse than they began: {', '.join(hurt)}."
     return Chart(
         f"Error over {plural(len(errors), kind)}",
-        *_axes(request),
+        *error_axes(request.settings),
         marks,
         summary,
         from_rows(table),
@@ -107,20 +108,22 @@ def _by_start(request: Request, rows: Table) -> Floats:
     return rows["query_mse"].reshape(-1, len(settings.initializations), len(settings.budgets))
 
 
-def _axes(request: Request) -> tuple[Axis, Axis]:
-    budgets = request.settings.budgets
+def error_axes(settings: LearningSettings) -> tuple[Axis, Axis]:
+    """Updates against the query error, from 0 to 4."""
+    budgets = settings.budgets
     end = max(budgets[-1], 1)
     is_legible = np.diff(budgets).min(initial=end) >= end / 14
     ticks = {float(budget): str(budget) for budget in budgets} if is_legible else None
-    units = "scaled MSE" if request.settings.is_scaled else "MSE"
+    units = "scaled MSE" if settings.is_scaled else "MSE"
     return (
         Axis("Updates on the support", -0.04 * end, 1.04 * end, ticks=ticks),
         Axis(f"Query error ({units})", 0.0, AXIS_TOP),
     )
 
 
-def _curve(name: str, budgets: Floats, errors: Floats, negligible: float) -> list[Mark]:
-    style = META_LEARNERS[name].style
+def curve_marks(name: str, budgets: Floats, errors: Floats, negligible: float) -> list[Mark]:
+    """One start's error curve. What is above the axis is a triangle at its top."""
+    style = STARTS[name].style
     clipped = ~(errors <= AXIS_TOP)
     drawn = np.where(clipped, AXIS_TOP, errors)
     tips = np.array(
@@ -140,9 +143,11 @@ def _curve(name: str, budgets: Floats, errors: Floats, negligible: float) -> lis
     return marks
 
 
-def _describe_errors(
+def describe_errors(
     names: Sequence[str], errors: Floats, budget: int, place: int, negligible: float
 ) -> str:
+    """Each start's error (starts, budgets) in words: before any update, and at one budget."""
+
     def listed(values: Floats) -> str:
         return ", ".join(
             f"{name} {format_number(v, 3, negligible)}"

@@ -9,7 +9,7 @@ from adaptation_core.base.rounding import ROUNDING
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import descent_path
 from adaptation_core.learning.episodes import Episodes
-from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners import STARTS
 from adaptation_core.learning.metalearners.baselines import ZERO
 from adaptation_core.learning.models.model import LinearModel
 from adaptation_core.learning.training import Learned
@@ -56,7 +56,7 @@ def target_columns(
         counts[name] = yield from updates_to_target(training.model, start, tasks, goal)
     updates = np.stack([counts[name] for name in learned.starts], axis=1)
     saved = (counts["zero"][:, None] - updates) * tasks.support.rows[:, None]
-    costs = [META_LEARNERS[name].cost(training) for name in learned.starts]
+    costs = [STARTS[name].cost(training) for name in learned.starts]
     spent = [cost.support_row_uses + cost.query_row_uses for cost in costs]
     repaid = np.ceil(np.array(spent) / np.where(saved > 0, saved, np.nan))
     alone = np.isnan(saved) & ~np.isnan(updates)

@@ -13,7 +13,7 @@ from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import descent_path
 from adaptation_core.learning.episodes import make_episodes
-from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners import STARTS
 from adaptation_core.learning.models.line import LINE, Moments
 from adaptation_core.learning.models.model import LinearModel
 from adaptation_core.learning.scale import Scale
@@ -49,7 +49,7 @@ def prediction_chart(
     across = _span(task.y, 0.1)
     marks: list[Mark] = [Line(across, across, Style(GREY, "dashed"), "no error", 1.2)]
     for name, values in zip(now["initialization"], predicted, strict=True):
-        marks.append(Points(task.y[query], values, META_LEARNERS[name].style, name, 5, 0.5))
+        marks.append(Points(task.y[query], values, STARTS[name].style, name, 5, 0.5))
     return Chart(
         f"Predictions on {task.name}",
         Axis(request.data.y_label, *across),
@@ -78,7 +78,7 @@ def fit_chart(request: Request, tables: Mapping[str, Table], task: Task, updates
         fits = model.predict(_parameters(model, now), ends)
         begun = model.predict(_parameters(model, rows.where(updates=0)), ends)
     for name, y in zip(now["initialization"], fits, strict=True):
-        marks.append(Line(ends, y, META_LEARNERS[name].style._replace(marker=""), name, width=2.6))
+        marks.append(Line(ends, y, STARTS[name].style._replace(marker=""), name, width=2.6))
     is_support = np.asarray(task.is_support)
     for label, which, style in (
         ("query", ~is_support, Style(INK, marker="circle", hollow=True)),
@@ -120,7 +120,7 @@ def surface_chart(request: Request, tables: Mapping[str, Table], task: Task, upd
     seen = [best[None]]
     budgets = [budget for budget in request.settings.budgets if budget < updates]
     for row in tables["starts"].rows():
-        name, style = row["initialization"], META_LEARNERS[row["initialization"]].style
+        name, style = row["initialization"], STARTS[row["initialization"]].style
         line = np.array([row["scaled_slope"], row["scaled_intercept"]])
         rates = np.array([row["slope_rate"], row["intercept_rate"]])
         with np.errstate(all="ignore"):

@@ -1,5 +1,6 @@
 """The model's equations as lines of plain text, with the current numbers in them."""
 
+from adaptation_core.base import plural
 from adaptation_core.experiments.drift.settings import DriftSettings
 
 
@@ -7,16 +8,19 @@ def equations(settings: DriftSettings, duration: int, drift: float) -> list[str]
     """The model, its closed form where it has one, and the window formula, at one cell."""
     dim, batch, rate, noise = settings.dim, settings.batch, settings.rate, settings.noise
     lines = [
-        f"y = xᵀθ*ₖ + ξ,  x ~ N(0, I) in {dim} dimensions,  ξ ~ N(0, {noise:g}²)",
+        f"y = xᵀθ*ₖ + ξ,  x ~ N(0, I) in {plural(dim, 'dimension')},  ξ ~ N(0, {noise:g}²)",
         f"θ*₁ ~ N(0, {settings.teacher_norm:g}²/{dim} · I),  "
         f"θ*ₖ − θ*ₖ₋₁ ~ N(0, {drift:g}/{dim} · I)",
-        f"θ ← θ − {rate:g} · mean over {batch:,} rows of x(xᵀθ − y)",
-        f"ALE = mean of ½‖θ − θ*ₖ‖² over {settings.tasks:,} tasks × {duration:,} updates",
+        f"θ ← θ − {rate:g} · mean over {plural(batch, 'row')} of x(xᵀθ − y)",
+        f"ALE = mean of ½‖θ − θ*ₖ‖² over {plural(settings.tasks, 'task')} × "
+        + plural(duration, "update"),
         "transfer efficiency = baseline's ALE − agent's ALE",
         f"stable while η < 2/(1 + (d + 1)/B) = {settings.model.stable_rate:.6g}",
     ]
     if settings.rows:
-        lines.append(f"batches resample {settings.rows:,} stored rows a task: no closed form")
+        lines.append(
+            f"batches resample {plural(settings.rows, 'stored row')} a task: no closed form"
+        )
     else:
         lines += [
             "m = mean of the teachers kept,  S = their mean squared distance from m",

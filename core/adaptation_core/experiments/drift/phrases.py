@@ -3,19 +3,31 @@
 from adaptation_core.base import Table, plural
 from adaptation_core.experiments.drift.settings import DriftSettings
 
-AGENT_NAMES = {"jtl": "JTL", "window": "the window agent"}
-BASELINE_NAMES = {"restart": "restarting ITL", "continue": "continuing ITL"}
+KEPT = {
+    "jtl": "everything",
+    "window": "a window",
+    "restart": "nothing",
+    "continue": "only the line",
+}
+"""What each agent and each baseline keeps, which is its plain name."""
+
+AGENT_NAMES = {"jtl": "keeping everything (JTL)", "window": "keeping a window"}
+BASELINE_NAMES = {
+    "restart": "keeping nothing (restarting ITL)",
+    "continue": "keeping only the line (continuing ITL)",
+}
 
 _UNSTEADY = 0.5
 
 
 def method(settings: DriftSettings) -> str:
-    """How the numbers were obtained, in words: "exact expectation" or "simulated, 40 seeds"."""
+    """How the numbers were obtained, in words, such as "100 tasks, simulated, 40 seeds"."""
+    tasks = plural(settings.tasks, "task")
     if settings.engine == "exact":
-        return "exact expectation"
+        return f"{tasks}, exact expectation"
     rows = f", {plural(settings.rows, 'stored row')} a task" if settings.rows else ""
     balanced = " with balanced teachers" if settings.sampling.is_balanced else ""
-    return f"simulated, {settings.seeds:,} seeds{balanced}{rows}"
+    return f"{tasks}, simulated, {settings.seeds:,} seeds{balanced}{rows}"
 
 
 def caveats(table: Table) -> tuple[str, ...]:

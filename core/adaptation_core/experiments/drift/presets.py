@@ -22,12 +22,15 @@ STORED_ROWS: Mapping[str, Any] = {
 }
 """The stored-rows landscape, where the best window moves from long to 1 as the drift grows."""
 
-_SMALL = {"engine": "simulate", "seeds": 16, "teachers": "balanced", "tasks": 30}
+_SMALL = {"engine": "simulate", "seeds": 16, "teachers": "balanced"}
 BROWSER_SIZES: Mapping[str, Mapping[str, Any]] = {
-    "duration": {**_SMALL, "durations": [3, 6, 12, 25, 50, 100]},
-    "window": {**_SMALL, "durations": [10, 30, 100], "windows": [1, 2, 3, 5, 8, 15, 30]},
+    "duration": {**_SMALL, "durations": [3, 8, 20, 50]},
+    "window": {**_SMALL, "durations": [10, 40], "windows": [1, 2, 4, 8, 20, 50, 100]},
 }
-"""For each diagram, the settings of a simulation that a browser finishes in some seconds."""
+"""For each diagram, the settings of a simulation that a browser finishes in some seconds.
+
+The number of tasks is not among them, since the errors depend on it and not only their precision.
+"""
 
 
 class Cell(NamedTuple):
@@ -88,7 +91,7 @@ PRESETS = (
         "warm-start",
         "A warm start is not retention",
         "Keeping every task beats a learner that restarts, yet loses to one that keeps only its "
-        "weights: the gain came from the warm start, and the old data did harm.",
+        "line: the gain came from the warm start, and the old data did harm.",
         {"baseline": "continue"},
         Cell(100, 0.001),
     ),

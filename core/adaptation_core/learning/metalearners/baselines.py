@@ -1,12 +1,12 @@
 """The starts that need no meta-training, which a learned one has to beat."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from adaptation_core.base import Steps
-from adaptation_core.charts.styles import GREEN, GREY, ORANGE, Style
+from adaptation_core.charts.styles import GREEN, GREY, ORANGE, PURPLE, Style
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.episodes import join_batches
 from adaptation_core.learning.metalearners.metalearner import Cost, MetaLearner, Training
@@ -61,3 +61,16 @@ UNCALIBRATED = Baseline(
     Style(GREY, "dotted", "square", hollow=True),
     _uncalibrated,
 )
+YOURS = Baseline(
+    "yours", "starts from the line that you chose", Style(PURPLE, "solid", "diamond"), ZERO.choose
+)
+
+
+def placed_start(slope: float, intercept: float) -> Baseline:
+    """`YOURS`, at this line. Any other parameter of the model starts at 0."""
+
+    def choose(training: Training[LinearModel]) -> Initialization:
+        given, names = {"slope": slope, "intercept": intercept}, training.model.parameter_names
+        return training.start_at(np.array([given.get(name, 0.0) for name in names]))
+
+    return replace(YOURS, choose=choose)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adaptation_core.base import Settings, StudioError
+from adaptation_core.base import Settings, StudioError, digest
 from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence import gate
 from adaptation_core.experiments.experiment import Experiment
@@ -25,7 +25,7 @@ class DataState(TaskState):
         self.stop()
         self.source, self.request, self.wanted = source, None, ""
         self.is_active &= stays_active
-        self.clear_pins()
+        self.pins, self.comparison = [], None
         if not self.is_active:
             self.show(None)
         self.run()
@@ -36,6 +36,16 @@ class DataState(TaskState):
         elif self.source.sheet is not None and self.previews:
             self.request = None
             self.start(gate.record(), lambda ledger: self._preview(), self.show_failure)
+
+    def activate(self) -> None:
+        super().activate()
+        self.recall_pins()
+
+    def _pins_key(self) -> str:
+        if self.source.sheet is None:
+            return ""
+        which = digest(self.experiment.name, self.source.sheet.checksum, repr(self.source.columns))
+        return f"pins {self.page.ledger.notebook} {which[:16]}"
 
     def _preview(self) -> None:
         self.source = self.source._replace(drawn_before=self.page.ledger.drawn_before)

@@ -1,27 +1,21 @@
 """The Adapt tab."""
 
 from adaptation_studio.state.page import Page
-from adaptation_studio.views.components.curves.view import Curves
-from adaptation_studio.views.components.frame import introduction
+from adaptation_studio.views.adapt.scenes.switch import Scenes
 from adaptation_studio.views.components.widgets import View, box
 
 
 class Tab(View):
-    """The introduction, any assignment, and the lesson's curves."""
+    """The lesson's scenes, with any assignment around them."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        state, course = page.lesson, page.course
-        parts: list[View] = [
-            Curves(state, [key for key in state.settings.declared() if course.shows(key)])
-        ]
-        if course.assignment:
+        scenes = Scenes(page)
+        parts: list[View] = [scenes]
+        if assignment := page.course.assignment:
             from adaptation_studio.views.adapt.answers import AnswersView
             from adaptation_studio.views.adapt.assignment import AssignmentView
 
-            head, answers = (
-                view(page, course.assignment) for view in (AssignmentView, AnswersView)
-            )
-            parts = [head, *parts, answers]
-        self._layout = box("stack", introduction(page, "adapt", course.introduction), *parts)
-        state.activate()
+            parts = [AssignmentView(page, assignment), scenes, AnswersView(page, assignment)]
+        self._layout = box("stack", scenes.head, *parts)
+        page.lesson.activate()

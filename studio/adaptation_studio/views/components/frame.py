@@ -9,9 +9,11 @@ from adaptation_core.evidence.status import status_line
 from adaptation_core.experiments.curves.experiment import LESSON_CURVES
 from adaptation_studio import links
 from adaptation_studio.state.page import Page
+from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html
 
+_EQUATIONS = "equations"
 _MAY_NOT_LAST = (
     "This browser has not promised to keep your work. Safari clears it after seven days without a "
     "visit, and inside a course page whenever Safari quits."
@@ -40,7 +42,7 @@ def navigation(page: Page, lessons: Callable[[], None] | None) -> Html:
     actions = {
         "tab": lambda tab: show_tab(page, tab),
         "lessons": lambda _: lessons and lessons(),
-        "technical": lambda _: page.set_link({"technical": None if page.technical else 1}),
+        "technical": lambda _: _toggle_equations(page),
         "theme": lambda _: page.send("theme"),
         "share": lambda _: _share(page),
     }
@@ -55,7 +57,9 @@ def navigation(page: Page, lessons: Callable[[], None] | None) -> Html:
         )
         tools = [
             markup.button("Guided lessons", "lessons", kind="quiet strong") if lessons else "",
-            markup.button("Equations", "technical", kind="quiet", pressed=page.technical),
+            markup.button("Equations", "technical", kind="quiet", pressed=page.technical)
+            if _has_equations(page)
+            else "",
             markup.button("Dark", "theme", kind="quiet", pressed=page.dark),
             markup.button("Share", "share", kind="quiet"),
         ]
@@ -64,6 +68,29 @@ def navigation(page: Page, lessons: Callable[[], None] | None) -> Html:
     page.param.watch(draw, ["link", "dark"])
     draw()
     return html
+
+
+def equations_place(page: SharedState, tab: str) -> Html:
+    """Where a tab's equations go. It comes into view when the user asks for them."""
+    html = Html(page)
+
+    def scroll(event: Any) -> None:
+        if event.new["key"] == _EQUATIONS and page.tab == tab:
+            html.reveals += 1
+
+    page.param.watch(scroll, "sought")
+    return html
+
+
+def _has_equations(page: Page) -> bool:
+    shows = {"adapt": "scene" not in page.link, "drift": True, "data": "curves" in page.sections}
+    return shows.get(page.tab, False)
+
+
+def _toggle_equations(page: Page) -> None:
+    page.set_link({"technical": None if page.technical else 1})
+    if page.technical:
+        page.later(lambda: page.seek(_EQUATIONS))
 
 
 def introduction(page: Page, tab: str, text: str) -> Html:

@@ -16,7 +16,7 @@ from adaptation_core.evidence.result import Result
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.figure import Figure
-from adaptation_studio.views.components.widgets import Html, View, act, box, look, reveal
+from adaptation_studio.views.components.widgets import Html, View, act, box, look, mark, reveal
 
 _LINE_BOX, _DOT_BOX = 'width="26" height="14"', 'width="12" height="14" viewBox="7 0 12 14"'
 
@@ -34,11 +34,15 @@ class PlotCards(View):
 
     def show(self, result: Result | None, charts: Sequence[Chart] = ()) -> None:
         """Show these charts of the result, and no others."""
+        self.show_each([(result, chart) for chart in charts] if result else [])
+
+    def show_each(self, charts: Sequence[tuple[Result, Chart]]) -> None:
+        """Show these charts, each of its own result."""
         if (missing := len(charts) - len(self._cards)) > 0:
             self._cards += [_Card(self._page, self._picked) for _ in range(missing)]
         for place, card in enumerate(self._cards):
-            if result and place < len(charts):
-                card.show(result, charts[place])
+            if place < len(charts):
+                card.show(*charts[place])
             reveal(card.layout, place < len(charts))
         if missing > 0:
             self._layout.objects = [card.layout for card in self._cards]
@@ -59,6 +63,11 @@ class _Card:
         drawn = pn.pane.Bokeh(self._figure.plot, **look("figure"))
         self.layout = box("card", self._title, drawn, self._words)
         page.param.watch(lambda event: self._repaint(), "dark")
+        page.param.watch(lambda event: self._dim(), "dimmed")
+
+    def _dim(self) -> None:
+        is_old = hasattr(self, "_result") and self._result in self._page.superseded
+        mark(self.layout, "superseded", is_old)
 
     def _repaint(self) -> None:
         if hasattr(self, "_chart"):
@@ -69,6 +78,7 @@ class _Card:
         self._figure.show(chart, self._page.dark)
         self._title.text = f'<h3 class="plot-title">{escape(chart.title)}</h3>'
         self._describe()
+        self._dim()
 
     def _describe(self) -> None:
         chart, negligible = self._chart, self._result.request.data.negligible

@@ -10,7 +10,7 @@ from adaptation_studio.state.experiment import ExperimentState
 from adaptation_studio.state.labels import on_page
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
-from adaptation_studio.views.components.widgets import Html, View
+from adaptation_studio.views.components.widgets import Html, View, mark
 
 
 class Exports(View):
@@ -23,10 +23,15 @@ class Exports(View):
         self._page, self._subject, self._freeze = page, subject, freeze
         self._result: Result | None = None
         self._layout = Html(page, actions={"export": self._export})
+        page.param.watch(lambda event: self._dim(), "dimmed")
+
+    def _dim(self) -> None:
+        mark(self._layout, "superseded", self._result and self._result in self._page.superseded)
 
     def show(self, result: Result | None) -> None:
         """Offer this result."""
         self._result = result
+        self._dim()
         if result is None:
             self._layout.text = ""
             return

@@ -39,6 +39,7 @@ class Sketches(JSComponent):
     """
 
     cards = param.List([], doc="Each chart's markup, the ends of its axes, and its handles.")
+    lead = param.String("", doc="A sentence over the charts, which changes with them.")
     answered = param.Integer(0, doc="The number of the last move that was dealt with.")
 
     _esm = script("sketches.js")
@@ -57,10 +58,11 @@ class Sketches(JSComponent):
         self._result: Result | None = None
         self._tables: set[int] = set()
 
-    def show(self, charts: Sequence[Chart], result: Result | None = None) -> None:
+    def show(self, charts: Sequence[Chart], result: Result | None = None, lead: str = "") -> None:
         """Show these charts. With the result that they belong to, each can be listed and saved."""
         self._charts, self._result = charts, result
-        self.cards = [self._card(place, chart) for place, chart in enumerate(charts)]
+        cards = [self._card(place, chart) for place, chart in enumerate(charts)]
+        self.param.update(cards=cards, lead=lead)
 
     def _card(self, place: int, chart: Chart) -> dict[str, Any]:
         negligible = self._result.request.data.negligible if self._result else NEGLIGIBLE
@@ -88,7 +90,7 @@ class Sketches(JSComponent):
 
         if message["action"] == "table":
             self._tables ^= {message["place"]}
-            self.show(self._charts, self._result)
+            self.show(self._charts, self._result, self.lead)
         elif self._result:
             export_image(self._page, self._result, self._charts[message["place"]], message["value"])
 

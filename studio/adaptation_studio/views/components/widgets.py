@@ -32,8 +32,14 @@ def box(kind: str, *parts: Any) -> Any:
 
 def reveal(part: Any, is_shown: object) -> None:
     """Show or hide a component without building it again."""
-    classes = [name for name in part.css_classes if name != "hidden"]
-    part.css_classes = classes if is_shown else [*classes, "hidden"]
+    mark(part, "hidden", not is_shown)
+
+
+def mark(part: Any, kind: str, is_so: object) -> None:
+    """Give a component one of the stylesheet's classes, or take it away."""
+    if (kind in part.css_classes) != bool(is_so):
+        classes = [name for name in part.css_classes if name != kind]
+        part.css_classes = [*classes, kind] if is_so else classes
 
 
 def act(page: SharedState, action: Callable[..., object], *arguments: Any) -> None:
@@ -66,6 +72,7 @@ class Html(JSComponent):
     text = param.String("")
     live = param.Boolean(False, doc="Whether a screen reader announces changes.")
     reveals = param.Integer(0, doc="Counts the requests to scroll it into view.")
+    focuses = param.Integer(0, doc="Counts the requests to focus its pressed button.")
 
     _esm = script("html.js")
 

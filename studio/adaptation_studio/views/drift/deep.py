@@ -6,7 +6,6 @@ from adaptation_core.experiments.deep_linear.charts import curve_charts, rate_ch
 from adaptation_core.experiments.deep_linear.experiment import DEEP, stored_deep_sweep
 from adaptation_core.experiments.deep_linear.settings import LIVE
 from adaptation_studio.state.drift import DeepState
-from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
@@ -26,7 +25,7 @@ class DeepView(View):
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self._state, self._form = DeepState(page, DEEP, None, LIVE), SettingsState(settings=LIVE)
+        self._state = DeepState(page, DEEP, "deep", LIVE)
         self._stored, self._width = assemble([stored_deep_sweep()], Ledger()), 0
         self._source = Html(page, actions={"source": self._choose})
         self._widths = Html(page, actions={"width": self._choose_width})
@@ -36,7 +35,7 @@ class DeepView(View):
         self._layout = box(
             "stack",
             self._source,
-            Fold(page, "Settings of a live run", lambda: controls(page, self._form, keys)),
+            Fold(page, "Settings of a live run", lambda: controls(page, self._state, keys)),
             experiment_notices(self._state),
             self._rates,
             Html(page, markup.definitions(_TERMS)),
@@ -49,10 +48,12 @@ class DeepView(View):
 
     def _choose(self, source: str) -> None:
         if source == "stored":
+            self._state.stop()
+            self._state.is_active = False
             self._state.show(self._stored)
         else:
-            self._state.settings = self._form.settings
             self._state.activate()
+            self._draw()
 
     def _choose_width(self, width: str) -> None:
         self._width = int(width)
@@ -61,7 +62,7 @@ class DeepView(View):
     def _draw(self) -> None:
         result = self._state.result
         sources = {"stored": "The stored full sweep", "live": "Run small widths now"}
-        shown = "stored" if result is self._stored else "live"
+        shown = "live" if self._state.is_active else "stored"
         self._source.text = markup.choices("Show", "source", sources, shown)
         self._exports.show(result)
         if result is None:

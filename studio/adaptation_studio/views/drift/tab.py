@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adaptation_core.charts.chart import Chart
+from adaptation_core.base import plural
 from adaptation_core.experiments.drift.equations import equations
-from adaptation_core.experiments.drift.phase import experiment as phase
 from adaptation_core.experiments.drift.phase.colours import STATEMENT
-from adaptation_core.experiments.drift.phase.heat_maps import with_cell
+from adaptation_core.experiments.drift.phase.window_charts import best_window_chart, cost_chart
 from adaptation_core.experiments.drift.presets import PRESETS
 from adaptation_core.experiments.drift.trajectory import charts as trajectory_charts
 from adaptation_studio.state.drift import CELL_KEYS, DiagramState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
-from adaptation_studio.views.components.controls import Fold, controls
-from adaptation_studio.views.components.frame import introduction
+from adaptation_studio.views.components.controls import Fold, controls, landmark
+from adaptation_studio.views.components.frame import equations_place, introduction
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports, experiment_notices
 from adaptation_studio.views.components.widgets import Html, View, box
+from adaptation_studio.views.drift.chase import Chase
+from adaptation_studio.views.drift.maps import Maps
 
 _SLIDERS = ("rate", "noise", "batch")
 _SWITCHES = {
@@ -25,21 +26,25 @@ _SWITCHES = {
     "engine": ("Engine", {"exact": "Exact", "simulate": "Simulated"}),
 }
 _INTRODUCTION = (
-    "The truth drifts a little with every task. Should a learner keep all its old data (JTL), or "
-    "use the current task alone (ITL)? Each cell is one world: in blue ones keeping wins, and in "
-    "orange ones it loses. Click a cell to watch it unfold."
+    "The true line, in grey, wanders a little with every task. That is drift. Is it better to keep "
+    "old data, or to forget it?"
+)
+_MAPS = (
+    "Each cell is one world, like the one above but with ten inputs. In blue ones keeping old data "
+    "wins, and in orange ones it loses. Click a cell to watch it unfold."
 )
 _TERMS = (
-    ("drift", "is how far the true rule, the teacher, moves between tasks."),
-    ("ITL", "(independent-task learning) uses the current task alone. It restarts, or carries on."),
-    ("JTL", "(joint-task learning) uses every task so far, and a window the last W of them."),
-    ("ALE", "(average lifelong error) is the error averaged over a learner's whole life."),
-    ("transfer efficiency", "is ITL's ALE minus the other learner's: above zero, old data won."),
+    ("keep everything", "learns from every task so far (joint-task learning, JTL)."),
+    ("keep a window", "learns from the last W tasks."),
+    ("keep nothing", "starts each task from zero (independent-task learning, ITL)."),
+    ("keep only the line", "forgets old data, but goes on from its last fit (continuing ITL)."),
+    ("average error", "is taken over a learner's whole life (average lifelong error, ALE)."),
+    ("critical task duration", "is how long tasks may last before keeping stops paying."),
 )
 
 
 class Tab(View):
-    """Presets, the diagrams, one cell's trajectories, and the deep networks."""
+    """The moving picture, the diagrams, one cell's trajectories, and the deep networks."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()
@@ -52,15 +57,20 @@ class Tab(View):
             key: lambda value, key=key: state.choose({key: value}) for key in _SWITCHES
         }
         self._presets = Html(page, actions={"preset": state.choose_preset, **actions})
-        self._maps, self._windows = PlotCards(page, self._pick), PlotCards(page)
-        self._paths, self._equations = PlotCards(page), Html(page)
-        self._heat_maps: list[Chart] = []
-        self._cell = Html(page, kind="section")
+        self._maps, self._windows = Maps(state, self._pick), PlotCards(page)
+        self._paths, self._equations = PlotCards(page), equations_place(page, "drift")
+        self._cell = landmark(page, "cell", Html(page, kind="section"))
         self._exports = Exports(page, "of the diagram"), Exports(page, "of the trajectories")
         more = Fold(page, "More drift settings", lambda: controls(page, state, rest))
         self._layout = box(
             "stack",
-            introduction(page, "drift", _INTRODUCTION),
+            landmark(page, "chase", introduction(page, "drift", _INTRODUCTION)),
+            Chase(page),
+            landmark(
+                page,
+                "maps",
+                Html(page, markup.heading("When does keeping pay?", _MAPS), kind="section"),
+            ),
             self._presets,
             controls(page, state, [key for key in _SLIDERS if key in keys], "sliders"),
             experiment_notices(state),
@@ -68,7 +78,7 @@ class Tab(View):
             Html(page, markup.definitions(_TERMS) + markup.paragraphs(STATEMENT, "small under")),
             self._windows,
             self._equations,
-            *([more] if rest else []),
+            box("folds", self._maps.other, *([more] if rest else [])),
             self._exports[0],
             self._cell,
             controls(page, state.cell, CELL_KEYS, "sliders"),
@@ -99,18 +109,13 @@ class Tab(View):
 
     def _draw_diagram(self) -> None:
         result = self._state.result
-        charts = phase.charts(result.request, result.tables) if result else []
-        self._heat_maps = [chart for chart in charts if chart.scale]
-        self._draw_maps()
-        self._windows.show(result, [chart for chart in charts if not chart.scale])
+        charts = []
+        if result and (settings := result.request.settings).diagram == "window":
+            charts = [draw(settings, result.tables) for draw in (best_window_chart, cost_chart)]
+        self._windows.show(result, charts)
         self._exports[0].show(result)
 
-    def _draw_maps(self) -> None:
-        marked = [with_cell(chart, self._state.cell.settings) for chart in self._heat_maps]
-        self._maps.show(self._state.result, marked)
-
     def _draw_cell(self) -> None:
-        self._draw_maps()
         result = self._state.cell.result
         charts = trajectory_charts.charts(result.request, result.tables) if result else []
         self._paths.show(result, charts)
@@ -130,8 +135,8 @@ class Tab(View):
         self._presets.text = f'{text}<div class="row apart">{"".join(switches)}</div>'
         self._cell.text = markup.heading(
             "One cell through time",
-            f"Tasks of {cell.duration:,} updates and a drift of {cell.drift:g}. Click a cell "
-            "above, or set it here. A window of 0 takes the formula's.",
+            f"Tasks of {plural(cell.duration, 'update')} and a drift of {cell.drift:g}. Click a "
+            "cell above, or set it here. A window of 0 takes the formula's.",
         )
         lines = equations(state.settings, cell.duration, cell.drift) if self._page.technical else []
         self._equations.text = markup.element("div", "equations", markup.notes(lines, ""))

@@ -10,6 +10,7 @@ from adaptation_core.base.tables.markup import table_html
 from adaptation_core.datasets.family import Family
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result, assemble
+from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.studies import running as studies
 from adaptation_core.studies.charts import difference_charts
 from adaptation_core.studies.plans import FamilyPlan
@@ -73,7 +74,8 @@ class Studies(View):
             ),
             self._list,
             self._coincidence,
-            box("columns", self._plot, self._numbers),
+            self._numbers,
+            box("columns single", self._plot),
             self._exports,
         )
         for form in (self._form, self._pair):
@@ -89,6 +91,10 @@ class Studies(View):
             raise InputError("Choose a file of many sensors in Your data first.")
         known = form.settings.declared()
         values = {key: value for key, value in state.settings.values().items() if key in known}
+        if "initializations" in values:  # A start that was placed by hand is no learner's.
+            values["initializations"] = [
+                n for n in values["initializations"] if n in META_LEARNERS
+            ] or ["zero"]
         values |= {key: getattr(form.settings, key) for key in keys}
         self._declaring = partial(studies.declare, state.source, values)
         self._page.start(self._declaring(), self._warn)

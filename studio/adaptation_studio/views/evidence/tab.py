@@ -14,6 +14,7 @@ from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.frame import introduction
 from adaptation_studio.views.components.results import Exports
 from adaptation_studio.views.components.widgets import Html, Upload, View, box
+from adaptation_studio.views.evidence.frozen import Frozen
 from adaptation_studio.views.evidence.notebooks import NotebooksView
 from adaptation_studio.views.evidence.studies import Studies
 
@@ -60,6 +61,7 @@ class Tab(View):
             introduction(page, "evidence", _INTRODUCTION),
             box("columns", self._tasks, self._timeline),
             self._exports,
+            Frozen(page),
             Studies(page),
             box("columns section", replaying, NotebooksView(page)),
             Html(page, markup.paragraphs(_LIMIT, "small"), kind="section"),

@@ -28,7 +28,7 @@ def _ramp(stops: tuple[tuple[int, int, int], ...]) -> list[str]:
 
 
 SCALE = ColourScale(
-    "Transfer efficiency (baseline's ALE − agent's)",
+    "Average error saved by keeping (transfer efficiency)",
     (*reversed(_ramp(_LOSS)), _MIDDLE, *_ramp(_GAIN)),
     ("−10", "−0.01", "0", "+0.01", "+10"),
 )

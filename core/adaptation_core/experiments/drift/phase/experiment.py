@@ -33,9 +33,10 @@ def compute(request: Request[PhaseSettings]) -> Steps[Run]:
 
 def _ignored(settings: PhaseSettings) -> tuple[str, ...]:
     if settings.windows and settings.diagram == "duration":
-        return ("The duration diagram is of JTL, which keeps every task, so windows is not used.",)
+        return ("The duration diagram is of keeping every task, so the windows do not change it.",)
     if settings.windows and settings.windows[-1] > settings.tasks:
-        return (f"A window longer than the run of {plural(settings.tasks, 'task')} is JTL.",)
+        run = plural(settings.tasks, "task")
+        return (f"A window longer than the run of {run} keeps everything (JTL).",)
     return ()
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,18 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from adaptation_core.base import Floats, Table, format_number, plural
 from adaptation_core.charts.chart import Axis, Cells, Chart, Line, Mark, Points
-from adaptation_core.charts.styles import GREY, INK, Style
+from adaptation_core.charts.styles import GREY, Style
 from adaptation_core.experiments.drift.phase import colours
 from adaptation_core.experiments.drift.phase.window_charts import BEST, FORMULA
-from adaptation_core.experiments.drift.phrases import AGENT_NAMES, BASELINE_NAMES, method
-from adaptation_core.experiments.drift.settings import PhaseSettings, TrajectorySettings
+from adaptation_core.experiments.drift.phrases import AGENT_NAMES, BASELINE_NAMES, KEPT, method
+from adaptation_core.experiments.drift.settings import PhaseSettings
 
 _CASING = Style("#ffffff")
 _MARKERS, _MOST_PANELS = 12, 6
-_UPWARD = {"duration": "Task duration N (updates)", "window": "Window W (tasks)"}
+UPWARD = {"duration": "Task duration N (updates)", "window": "Window W (tasks)"}
 _MEANING = {
-    "restart": "A gain here may be only a warm start, since this ITL starts each task from zero.",
-    "continue": "This ITL keeps its weights, so a gain here is what keeping old data is worth.",
+    "restart": "A gain here may be only a warm start, since the rival starts each task from zero.",
+    "continue": "Both keep their line, so a gain here is what the old data is worth.",
 }
 
 
@@ -33,33 +32,21 @@ def heat_maps(settings: PhaseSettings, tables: Mapping[str, Table], baseline: st
     """
     cells = tables["cells" if baseline == settings.baseline else "other_baseline"]
     roots = tables["break_even"].where(baseline=baseline)
+    title = f"Keep {KEPT[settings.agent]}, or {KEPT[baseline]}?"
     if settings.diagram == "duration":
-        return [_panel(settings, f"JTL against {BASELINE_NAMES[baseline]}", cells, roots, None)]
+        return [_panel(settings, title, cells, roots, None)]
     durations = settings.grid_durations()
     picked = np.linspace(0, len(durations) - 1, min(len(durations), _MOST_PANELS)).tolist()
     return [
         _panel(
             settings,
-            f"N = {duration:,}, against {BASELINE_NAMES[baseline]}",
+            f"{title} Tasks of {plural(duration, 'update')}",
             cells.where(duration=duration),
             roots.where(duration=duration),
             tables["best_window"].where(duration=duration),
         )
         for duration in (durations[round(place)] for place in picked)
     ]
-
-
-def with_cell(panel: Chart, cell: TrajectorySettings) -> Chart:
-    """A panel with a ring at the cell whose trajectories show, if the panel has its duration."""
-    is_by_window = panel.y.label == _UPWARD["window"]
-    if is_by_window and panel.table["duration"][0] != cell.duration:
-        return panel
-    x, y = [cell.drift], [cell.used_window() if is_by_window else cell.duration]
-    rings = [
-        Points(x, y, Style("#ffffff", marker="circle", hollow=True), size=16),
-        Points(x, y, Style(INK, marker="circle", hollow=True), "Chosen cell", size=13),
-    ]
-    return replace(panel, marks=[*panel.marks, *rings])
 
 
 def _panel(
@@ -78,7 +65,7 @@ def _panel(
     return Chart(
         title,
         Axis("Drift σ² (mean squared step)", across[0], across[-1], log=True, ticks=ticks),
-        Axis(_UPWARD[upward], up[0], up[-1], log=True),
+        Axis(UPWARD[upward], up[0], up[-1], log=True),
         marks,
         _summary(settings, cells, roots),
         cells,
@@ -136,7 +123,8 @@ def _break_even_marks(roots: Table, upward: str, across: Floats, up: Floats) -> 
             points += ending(index, after, up[index + 1])
     source = "exact" if roots["engine"][0] == "exact" else "simulated"
     x, y = np.array(points[1:]).T
-    return _cased(x, y, Style(GREY), f"Break-even ({source})")
+    name = "Critical task duration" if upward == "duration" else "Break-even"
+    return _cased(x, y, Style(GREY), f"{name} ({source})")
 
 
 def _window_marks(best: Table, drifts: Floats, across: Floats, up: Floats) -> list[Mark]:
@@ -144,7 +132,7 @@ def _window_marks(best: Table, drifts: Floats, across: Floats, up: Floats) -> li
     optimum, window = best["formula_optimum"][0], best["formula_window"][0]
     marks: list[Mark] = []
     if up[0] <= window <= up[-1]:
-        label = f"W* = {optimum:.3g}, used as {window}"
+        label = f"Formula's window (W* = {optimum:.3g}, used as {window})"
         marks += _cased(across[[0, -1]], [window, window], FORMULA, label)
     windows = best["best_window"]
     spaced = np.arange(len(windows)) % math.ceil(len(windows) / _MARKERS) == 0
@@ -160,10 +148,10 @@ def _window_marks(best: Table, drifts: Floats, across: Floats, up: Floats) -> li
 
 def _tips(settings: PhaseSettings, cells: Table) -> list[str]:
     """Built from pieces that rows and columns share, since a slider waits for these."""
-    drifts = [f"σ² = {drift:.3g}: " for drift in settings.grid_drifts()]
+    drifts = [f"drift {drift:.3g}: " for drift in settings.grid_drifts()]
     firsts = slice(None, None, len(drifts))
     rows = zip(cells["duration"][firsts].tolist(), cells["window"][firsts].tolist(), strict=True)
-    heads = [f"N = {duration:,}, W = {window:,}, " for duration, window in rows]
+    heads = [f"{plural(count, 'update')}, keeping {plural(kept, 'task')}, " for count, kept in rows]
     values = cells["transfer_efficiency"]
     verdicts = np.array(["loses by", "ties at", "wins by"])[np.sign(values).astype(np.int64) + 1]
     spreads = [""] * len(cells)
@@ -177,7 +165,7 @@ def _tips(settings: PhaseSettings, cells: Table) -> list[str]:
         ]
     columns = (verdicts, np.abs(values), cells["ale"], cells["baseline_ale"])
     return [
-        f"{place}{verdict} {size:.3g}{spread} (ALE {ale:.3g} against {baseline:.3g})"
+        f"{place}{verdict} {size:.3g}{spread} (average error {ale:.3g} against {baseline:.3g})"
         for place, spread, verdict, size, ale, baseline in zip(
             [head + drift for head in heads for drift in drifts],
             spreads,
@@ -190,9 +178,8 @@ def _tips(settings: PhaseSettings, cells: Table) -> list[str]:
 def _summary(settings: PhaseSettings, cells: Table, roots: Table) -> str:
     values, baseline = cells["transfer_efficiency"], cells["baseline"][0]
     agent = AGENT_NAMES[settings.agent]
-    kept = "every task so far" if settings.agent == "jtl" else "the last W tasks"
     sentences = [
-        f"Learning from {kept}, {agent} beats {BASELINE_NAMES[baseline]} in "
+        f"{agent[0].upper()}{agent[1:]} beats {BASELINE_NAMES[baseline]} in "
         f"{(values > 0).sum():,} of {plural(len(values), 'cell')} and loses in "
         f"{(values < 0).sum():,} ({method(settings)}).",
         _where_it_wins(roots, settings.diagram),
@@ -211,14 +198,14 @@ def _summary(settings: PhaseSettings, cells: Table, roots: Table) -> str:
 
 
 def _where_it_wins(roots: Table, upward: str) -> str:
-    letter = "N" if upward == "duration" else "W"
+    what, unit = ("tasks", "update") if upward == "duration" else ("a window", "task")
     sentences = []
     for side, words in (("below", "less drift"), ("above", "more drift")):
         rows = roots.where(agent_wins=side)
         if len(rows):
             middle = len(rows) // 2
             sentences.append(
-                f"At {letter} = {rows[upward][middle]:,} it breaks even at a drift of "
+                f"With {what} of {plural(rows[upward][middle], unit)} it breaks even at a drift of "
                 f"{rows['break_even_drift'][middle]:.3g}, and wins with {words}."
             )
     return " ".join(sentences) or "No amount of drift changes the winner, so there is no line."

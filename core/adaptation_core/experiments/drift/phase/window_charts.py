@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adaptation_core.base import Table
+from adaptation_core.base import Table, plural
 from adaptation_core.charts.chart import Chart, Line, Mark, Points, log_axis
 from adaptation_core.charts.styles import BLUE, GREEN, ORANGE, VIOLET, Style
 from adaptation_core.experiments.drift.phrases import method
@@ -59,7 +59,7 @@ def best_window_chart(settings: PhaseSettings, tables: Mapping[str, Table]) -> C
         + _why(settings, int(y.max()))
     )
     return Chart(
-        "W* and the best window",
+        "The formula's window (W*) and the best one",
         log_axis("Task duration N (updates)", durations.tolist()),
         log_axis("Window W (tasks)", [*optima, *used, *y]),
         marks,
@@ -89,8 +89,8 @@ def cost_chart(
         "Cost for a drift of 1", [least / 10, *(rising + falling), *measured[measured > 0]]
     )
     marks: list[Mark] = [
-        Line(along, rising, Style(ORANGE, "dashed"), "Instability R_B·W"),
-        Line(along, falling, Style(BLUE, "dotted"), "Transient R_T/W"),
+        Line(along, rising, Style(ORANGE, "dashed"), "Stale tasks (instability, R_B·W)"),
+        Line(along, falling, Style(BLUE, "dotted"), "Chasing (transient, R_T/W)"),
         Line(along, rising + falling, Style(VIOLET), "Their sum", width=3.0),
         Points([formula.optimum], [least], Style(VIOLET, marker="circle"), optimum, tips=[optimum]),
         Points(windows, np.maximum(measured, y.low), BEST, "Measured", tips=tips),
@@ -102,7 +102,8 @@ def cost_chart(
         f"error ({method(settings)}); of these windows, that is least at "
         f"W = {windows[measured.argmin()]:,}."
     )
-    return Chart(f"The cost of a window, N = {duration:,}", x, y, marks, summary, table)
+    title = f"The cost of a window, with tasks of {plural(duration, 'update')}"
+    return Chart(title, x, y, marks, summary, table)
 
 
 def _why(settings: PhaseSettings, longest_best: int) -> str:

@@ -1,4 +1,4 @@
-"""The agents' errors through time: averaged over each task, raw, and raw up close."""
+"""The agents' errors through time: up close, averaged over each task, and averaged so far."""
 
 import math
 from collections.abc import Mapping
@@ -13,10 +13,13 @@ from adaptation_core.experiments.drift.settings import TrajectorySettings
 from adaptation_core.experiments.experiment import Request
 
 _AGENTS = {
-    "itl": ("Restarting ITL", Style(OCHRE, "dashed", "triangle")),
-    "itl-continue": ("Continuing ITL", Style(PINK, "solid", "square", hollow=True)),
-    "window": ("Window of {window:,}", Style(GREEN, "dotted", "diamond")),
-    "jtl": ("JTL", Style(BLUE, "dashdot", "circle")),
+    "itl": ("Keep nothing (restarting ITL)", Style(OCHRE, "dashed", "triangle")),
+    "itl-continue": (
+        "Keep only the line (continuing ITL)",
+        Style(PINK, "solid", "square", hollow=True),
+    ),
+    "window": ("Keep a window of {window:,}", Style(GREEN, "dotted", "diamond")),
+    "jtl": ("Keep everything (JTL)", Style(BLUE, "dashdot", "circle")),
 }
 _CLOSE_UP_TASKS, _MARKERS = 3, 20
 _SMALLEST_SHARE = 1e-12
@@ -25,42 +28,51 @@ _SMALLEST_SHARE = 1e-12
 def ranking(agents: Table) -> str:
     """Each agent's ALE, from the least."""
     rows = sorted(agents.rows(), key=lambda row: float(f"{row['ale']:.9g}"))
-    return ", ".join(f"{_AGENTS[row['agent']][0].format(**row)} ({row['ale']:.3g})" for row in rows)
+    names = (_AGENTS[row["agent"]][0].format(**row).replace("Keep", "keep") for row in rows)
+    return "; ".join(f"{name}, {row['ale']:.3g}" for name, row in zip(names, rows, strict=True))
 
 
 def charts(request: Request[TrajectorySettings], tables: Mapping[str, Table]) -> list[Chart]:
-    """The mean of each task, the last few tasks update by update, and the whole raw run."""
+    """The mean of each task, the last few tasks update by update, and the average so far."""
     settings = request.settings
     updates, shown = tables["updates"], min(_CLOSE_UP_TASKS, settings.tasks)
-    cell = f"N = {settings.duration:,}, σ² = {settings.drift:.3g}"
-    means = (
-        f"Each point is an agent's mean error over one task ({method(settings)}). Over the whole "
-        f"run, from least error to most: {ranking(tables['agents'])}."
-    )
+    cell = f"{plural(settings.duration, 'update')}, drift {settings.drift:.3g}"
+    means = f"Each point is a learner's mean error over one task ({method(settings)})."
     if settings.used_window() == 1:
-        means += " A window of 1 is continuing ITL, so those two lines coincide."
+        means += " A window of 1 keeps only the line, so those two curves coincide."
     if settings.engine == "simulate":
         means += " Bands are two standard errors wide on each side."
+    close_up = (
+        "The teacher moves as each task begins, so the error jumps. What a learner then learns "
+        "away is its transient error, and the level where it would settle is its stationary error."
+    )
+    so_far = (
+        "The lowest curve is the learner that has done best so far. Each ends at its average "
+        f"lifelong error (ALE): {ranking(tables['agents'])}."
+    )
     if settings.engine == "simulate" and not settings.rows:
         exact = Table({**tables["agents"].columns, "ale": tables["agents"]["exact_ale"]})
-        means += f" The exact values: {ranking(exact)}."
-    close_up = (
-        "The teacher moves as each task begins, so the error jumps. What an agent then learns away "
-        "is its transient error, and the level where it would settle is its stationary error."
-    )
-    whole = (
-        "The error just before single updates, with one tooth for each task. Long tasks are "
-        "sampled, most closely at their start."
-    )
+        so_far += f" The exact values: {ranking(exact)}."
     last = take(updates, updates["task"] > settings.tasks - shown)
+    ending = f"The last {shown} tasks" if shown > 1 else "The only task"
     return [
         _chart(f"Mean of each task: {cell}", tables["task_means"], "task", means),
-        _chart(f"The last {plural(shown, 'task')}: {cell}", last, "update", close_up),
-        _chart(f"The whole run: {cell}", updates, "update", whole, dense=True),
+        _chart(f"{ending}: {cell}", last, "update", close_up),
+        _chart(f"Average so far: {cell}", _so_far(tables["task_means"]), "task", so_far),
     ]
 
 
-def _chart(title: str, table: Table, across: str, summary: str, *, dense: bool = False) -> Chart:
+def _so_far(means: Table) -> Table:
+    """Each agent's mean error up to the end of each task.
+
+    Errors of different tasks are correlated, so the standard errors do not carry over.
+    """
+    sums = means["error"].reshape(len(_AGENTS), -1).cumsum(axis=1).ravel()
+    kept = {name: column for name, column in means.columns.items() if name != "error_se"}
+    return Table({**kept, "error": sums / means["task"]})
+
+
+def _chart(title: str, table: Table, across: str, summary: str) -> Chart:
     """Errors too small for a logarithmic axis are drawn at its foot, and counted."""
     errors, places = table["error"], table[across]
     top = errors.max() if errors.max() > 1e-200 else 1.0
@@ -70,19 +82,18 @@ def _chart(title: str, table: Table, across: str, summary: str, *, dense: bool =
     for agent, (name, style) in _AGENTS.items():
         rows = table.where(agent=agent)
         label, x = name.format(window=rows["window"][0]), rows[across]
-        height, reach = np.maximum(rows["error"], floor), 2 * rows["error_se"]
-        if reach.any() and not dense:
+        height = np.maximum(rows["error"], floor)
+        reach = 2 * rows["error_se"] if "error_se" in rows.columns else np.zeros(len(rows))
+        if reach.any():
             marks.append(Band(x, np.maximum(height - reach, y.low), height + reach, style))
         marked = slice(None, None, math.ceil(len(rows) / _MARKERS))
         tips = [
             f"{label}, {across} {row[across]:,}: {row['error']:.3g}"
-            + (f" ± {row['error_se']:.2g}" if row["error_se"] else "")
+            + (f" ± {row['error_se']:.2g}" if row.get("error_se") else "")
             for row in take(rows, marked).rows()
         ]
         marks += [
-            Line(x, height, Style(style.colour), label, width=1.0, alpha=0.6)
-            if dense
-            else Line(x, height, style._replace(marker=""), label),
+            Line(x, height, style._replace(marker=""), label),
             Points(x[marked], height[marked], style, label, size=6.0, tips=tips),
         ]
     x_label = "Task" if across == "task" else "Updates since the start"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptation_core.base import Floats, Integers, Progress, Steps, Table
+from adaptation_core.base import Floats, Integers, Progress, Steps, Table, plural
 from adaptation_core.experiments.drift import exact
 from adaptation_core.experiments.drift.limits import check_resources, estimate
 from adaptation_core.experiments.drift.model import drift_powers
@@ -64,8 +64,9 @@ def compute(request: Request[TrajectorySettings]) -> Steps[Run]:
         "agents": Table({**table(errors.lifelong, "ale").columns, "exact_ale": exact_ale}),
     }
     claim = (
-        f"On a synthetic drifting teacher with N = {duration:,} and σ² = {settings.drift:g} "
-        f"({method(settings)}), from least lifelong error to most: {ranking(tables['agents'])}."
+        f"On a synthetic teacher with a drift of {settings.drift:g} and tasks of "
+        f"{plural(duration, 'update')} ({method(settings)}), from least lifelong error to most: "
+        f"{ranking(tables['agents'])}."
     )
     return Run(request, tables, claim, caveats(tables["agents"]))
 

@@ -19,6 +19,7 @@ class Budget(View):
         super().__init__()
         self._state = state
         self._playing: object = None
+        self._paused_at: int | None = None
         self._buttons = Html(
             state.page, actions={"play": self._play, "step": self._step}, kind="inline"
         )
@@ -60,9 +61,13 @@ class Budget(View):
         self._follow()
 
     def _play(self, _: str) -> None:
-        self._playing = None if self._playing else object()
+        """Play from 0 updates, or after a pause go on from there."""
+        is_resumed = self._paused_at == self._state.updates and self._later_budgets()
+        self._playing, self._paused_at = (
+            (None, self._state.updates) if self._playing else (object(), None)
+        )
         if self._playing:
-            self._advance(self._playing, 0)
+            self._advance(self._playing, self._later_budgets()[0] if is_resumed else 0)
         self._follow()
 
     def _advance(self, playing: object, updates: int) -> None:

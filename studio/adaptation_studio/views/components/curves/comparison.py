@@ -2,7 +2,7 @@
 
 import panel as pn
 
-from adaptation_core.base import select
+from adaptation_core.base import select, take
 from adaptation_core.base.tables.markup import table_html
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
@@ -34,7 +34,9 @@ class PinnedRuns(View):
         )
         actions = {"pin": self._pin, "clear": lambda _: state.clear_pins()}
         self._table, self._exports = Html(page), Exports(page, "of the comparison")
-        state.param.watch(lambda *_: self._draw(), ["comparison", "wanted", "wanted_updates"])
+        state.param.watch(
+            lambda *_: self._draw(), ["comparison", "wanted", "wanted_updates", "ran"]
+        )
         self._layout = box(
             "stack",
             Html(page, markup.paragraphs(_LEAD, "lead")),
@@ -42,6 +44,7 @@ class PinnedRuns(View):
             self._table,
             self._exports,
         )
+        self._draw()
 
     def _pin(self, _: str) -> None:
         self._state.pin(self._label.value_input.strip())
@@ -53,7 +56,15 @@ class PinnedRuns(View):
         if result is None or task is None:
             self._table.text = ""
             return
-        rows = result.table.where(task=task.name, updates=self._state.updates)
+        rows = result.table.where(task=task.name)
+        # A run that lacks the budget in view shows the nearest one below it.
+        budgets = {
+            run.request.config_id: max(
+                one for one in run.request.settings.budgets if one <= self._state.updates
+            )
+            for run in result.runs
+        }
+        rows = take(rows, rows["updates"] == [budgets[key] for key in rows["config_id"]])
         settings = result.request.settings.declared()
         errors = ["query_mse", "query_mse_original"] if "scale" in settings else ["query_mse"]
         wanted = ["label", *settings, *_WHICH, *errors, "comparable", "config_id"]

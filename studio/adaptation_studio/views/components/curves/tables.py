@@ -6,7 +6,7 @@ from typing import Any
 from adaptation_core.base import from_rows, plural, select
 from adaptation_core.base.tables.markup import readable, scrolling, table_html
 from adaptation_core.evidence.result import Result
-from adaptation_core.learning.metalearners import META_LEARNERS
+from adaptation_core.learning.metalearners import STARTS
 from adaptation_studio.views.components import markup
 
 _COST_HEADERS = {
@@ -112,7 +112,7 @@ def terms(names: list[str]) -> str:
     """The words of the plots, explained."""
     return markup.definitions(
         [
-            *((name, f"{META_LEARNERS[name].meaning}.") for name in names),
+            *((name, f"{STARTS[name].meaning}.") for name in names),
             ("support", "is the few points that a line may learn from."),
             ("update", "is one small move of the line toward the support."),
             ("query", "points only check the line: the error is its mean squared miss (MSE)."),

@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 import panel as pn
+import param
 
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.evidence.result import Result
@@ -18,6 +19,7 @@ from adaptation_studio.views.components.curves.budget import Budget
 from adaptation_studio.views.components.curves.comparison import PinnedRuns
 from adaptation_studio.views.components.curves.held_out import HeldOut
 from adaptation_studio.views.components.curves.tables import cost_tables, curve_table, terms
+from adaptation_studio.views.components.frame import equations_place
 from adaptation_studio.views.components.plot_cards import PlotCards
 from adaptation_studio.views.components.results import Exports, experiment_notices
 from adaptation_studio.views.components.widgets import Html, View, box, look, reveal
@@ -28,16 +30,23 @@ _SLIDERS = ("inner_rate", "outer_updates")
 class Curves(View):
     """The plots, controls and tables of one task, or with `has_many` also of all together.
 
-    `keys` are the settings that get a control.
+    `keys` are the settings that get a control. `onward` is a part to put under the plots.
     """
 
-    def __init__(self, state: TaskState, keys: Sequence[str], has_many: bool = False) -> None:
+    is_shown = param.Boolean(True, doc="While it is False, the plots and tables are not redrawn.")
+
+    def __init__(
+        self, state: TaskState, keys: Sequence[str], has_many: bool = False, onward: Any = None
+    ) -> None:
         super().__init__()
         self._state, page = state, state.page
         self._has_many = has_many
         self._picker = Html(page, actions={"show": lambda name: state.look(wanted=name)})
         self._plots = PlotCards(page, ready=3)
-        self._terms, self._equations = Html(page), Html(page)
+        self._terms, self._equations = (
+            Html(page),
+            equations_place(page, "data" if has_many else "adapt"),
+        )
         self._table, self._costs = Html(page), Html(page, kind="spaced")
         self._exports = Exports(page, freeze=state.freeze)
         sliders = controls(page, state, [key for key in _SLIDERS if key in keys], "sliders")
@@ -51,13 +60,20 @@ class Curves(View):
             box("stage", Budget(state), sliders, experiment_notices(state), self._plots),
             self._terms,
             self._equations,
+            *([] if onward is None else [onward]),
             *([Fold(page, "More settings", lambda: self._more(rest))] if rest else []),
             HeldOut(state, self._come_into_view),
             self._numbers,
             self._exports,
-            Fold(page, "Compare configurations", lambda: PinnedRuns(state)),
+            Fold(
+                page,
+                "Compare configurations",
+                lambda: PinnedRuns(state),
+                "file-pins" if has_many else "pins",
+            ),
         )
         state.param.watch(lambda *_: self._draw(), ["ran", "wanted", "wanted_updates"])
+        self.param.watch(lambda event: self._draw(), "is_shown")
         page.param.watch(lambda event: self._draw_equations(), "link")
 
     def _summary_parts(self) -> list[Any]:
@@ -76,8 +92,11 @@ class Curves(View):
 
     def _come_into_view(self) -> None:
         self._picker.reveals += 1
+        self._picker.focuses += 1
 
     def _draw(self) -> None:
+        if not self.is_shown:
+            return
         state, result, task = self._state, self._state.result, self._state.task
         self._exports.show(result)
         reveal(self._numbers, result)
@@ -95,7 +114,7 @@ class Curves(View):
     def _tasks(self, result: Result, shown: str, evidence: str) -> str:
         text, wanted = markup.badge(evidence), self._state.wanted
         if self._has_many:
-            text = markup.row(f"<b>{escape(shown)}</b>", text)
+            text = markup.row(f'<b tabindex="-1" data-key="shown">{escape(shown)}</b>', text)
         else:
             names = [task.name for task in result.request.data if task.is_visible]
             chips = (

@@ -1,0 +1,1 @@
+"""A race between starts on one task, light enough to follow a drag."""
