@@ -41,9 +41,18 @@ def tour(studio):
     yield "Share"
     studio.click("Close")
     studio.click("Leave the lesson")
+    for scene, words in (
+        ("Watch it learn", "The outer loss"),
+        ("Try it by hand", "Drag your start"),
+        ("Compare all tasks", "values clipped"),
+    ):
+        studio.click(scene)
+        studio.sees(words)
+        yield scene
     studio.tab("Drift")
     for name in (
         "Long windows go stale",
+        "The same against the other rival",
         "More drift settings",
         "Show the sweep over widths and rates",
     ):
@@ -73,6 +82,7 @@ def tour(studio):
     studio.sees("Error against window")
     yield "A stream"
     studio.tab("Evidence")
+    studio.click("Freeze these settings of the Adapt tab")
     studio.click("Change the plan")
     studio.click("Declare it for 50 new synthetic tasks")
     studio.page.get_by_role("button", name="Run it, once").click()
@@ -133,16 +143,16 @@ def test_the_main_flow_works_by_keyboard_alone_with_visible_focus(studio):
     reach("Open curved-strong")
     keyboard.press("Enter")
     studio.sees("Error on curved-strong")
-    assert studio.page.evaluate(FOCUSED)["name"] == "Show curved-strong"
+    assert studio.page.evaluate(FOCUSED)["name"] == "curved-strong"
     reach("Download bundle")
     with studio.page.expect_download():
         keyboard.press("Space")
     reach("Adapt", "Shift+Tab")
     keyboard.press("ArrowRight")
-    studio.sees("Mean of each task: N = 100")
+    studio.sees("Mean of each task: 100 updates")
     reach("Duration, exact value")
     keyboard.type("250\n")
-    studio.sees("Mean of each task: N = 250")
+    studio.sees("Mean of each task: 250 updates")
     reach("Drift", "Shift+Tab")
 
 

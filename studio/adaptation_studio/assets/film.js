@@ -2,7 +2,7 @@
 const FRAMES_A_SECOND = 24;
 const FRAMES_IN_A_TASK = 20;
 const LAYOUT = `<div class="film-bar"><button type="button"></button>
-  <input type="range" min="0" aria-label="Time"><span class="small"></span></div><ul class="film"></ul>`;
+  <input type="range" min="0" aria-label="Time"><span class="small"></span></div><ul class="chasers"></ul>`;
 const PANEL = `<h3></h3><p class="small"></p>
   <svg viewBox="-1 -1 2 2" preserveAspectRatio="none" aria-hidden="true">
     <path class="rule" d="M-1 0H1M0 -1V1"/><path class="gap"/><path class="truth"/><path class="learner"/>

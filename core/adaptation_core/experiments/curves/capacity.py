@@ -19,15 +19,15 @@ def explain_capacity(request: Request, curves: Table) -> str:
         is_mirrored = np.ptp(np.square(settings.support)) == 0
         words = (
             f"The model can now bend, so it could fit a curved task exactly. But "
-            f"{plural(points, 'support point')} cannot settle {size} coefficients: many curves pass "
-            "through them all, and the updates stop at the one nearest the start."
+            f"{plural(points, 'support point')} cannot settle {size} coefficients: many curves "
+            "pass through them all, and the updates stop at the one nearest the start."
         )
         if is_mirrored and points > 1:
             words += " Both points have the same x², so a bend looks just like a shift."
     else:
         words = (
-            f"{plural(points, 'support point')} settle all {size} coefficients, so the updates head "
-            "for the floor. The bend is the slowest to learn."
+            f"{plural(points, 'support point')} settle all {size} coefficients, so the updates "
+            "head for the floor. The bend is the slowest to learn."
         )
     if not curved:
         return f"{words} Open a curved task to see it."
@@ -35,6 +35,6 @@ def explain_capacity(request: Request, curves: Table) -> str:
     last = curves.where(task=task.name, updates=settings.budgets[-1])
     least = np.nan_to_num(last["query_mse"], nan=np.inf).min()
     return (
-        f"{words} On {task.name} the floor is {format_number(last['floor'][0])}, and the least error "
-        f"after {plural(settings.budgets[-1], 'update')} is {format_number(least)}."
+        f"{words} On {task.name} the floor is {format_number(last['floor'][0])}, and the least "
+        f"error after {plural(settings.budgets[-1], 'update')} is {format_number(least)}."
     )

@@ -21,7 +21,7 @@ def plane_columns(model: LinearModel) -> list[int]:
 
 def lowest_point(hessian: Floats, gradient_at_zero: Floats) -> Floats:
     """Where a quadratic loss is least (P,). Along a level valley, it is the point nearest zero."""
-    return np.linalg.lstsq(hessian, -gradient_at_zero, rcond=1e-12)[0]
+    return np.asarray(np.linalg.lstsq(hessian, -gradient_at_zero, rcond=1e-12)[0], dtype=np.float64)
 
 
 def rings(

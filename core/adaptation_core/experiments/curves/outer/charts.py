@@ -27,7 +27,7 @@ def plane_chart(descents: Descents, name: str, step: int, part: int) -> Chart:
     best = descents.best_lines[:, columns]
     marks: list[Mark] = []
     if np.isfinite(descents.optimum).all():
-        at_zero = abs(descents.optimum @ descents.hessian @ descents.optimum) or 1.0
+        at_zero = float(abs(descents.optimum @ descents.hessian @ descents.optimum)) or 1.0
         levels = [share * at_zero for share in _RING_SHARES]
         marks.append(rings(model, descents.hessian, descents.optimum, levels, "equal outer loss"))
     captions = descents.tasks if len(best) <= _MOST_CAPTIONS else ()

@@ -1,4 +1,4 @@
-"""What the page adds to a heat map: the chosen cell, and the critical task duration at its drift."""
+"""What the page adds to a heat map: the chosen cell, and its critical task duration."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -9,7 +9,7 @@ import param
 
 from adaptation_core.base import from_rows, plural
 from adaptation_core.base.tables.markup import table_html
-from adaptation_core.charts.chart import Chart
+from adaptation_core.charts.chart import Chart, Line, Points
 from adaptation_core.charts.fluid import render_fluid
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.curves.capacity import THREE_POINTS, explain_capacity
@@ -95,7 +95,8 @@ class Scene(View):
         )
         footer = [_legend([charts[t["task"]] for t in tasks if t["task"] in charts])]
         if (sealed := len(tasks) - len(charts)) > 1:
-            footer.append(markup.button(f"Open all {sealed:,} sealed tasks, for good", "open-all"))
+            label = f"Open all {sealed:,} sealed tasks, for good"
+            footer.append(markup.button(label, "open-all", kind="quiet"))
         if charts:
             count = f"{int(opened['clipped'].sum()):,} of {len(opened):,} values clipped"
             footer.append(markup.element("span", "count", count))
@@ -129,18 +130,14 @@ def _panel(task: dict[str, Any], chart: Chart | None) -> str:
         f"Open {task['task']}", "open", task["task"], "primary", key=task["task"]
     )
     words = markup.paragraphs("Opening makes it development evidence for good.", "small")
-    return f'<li><h4>{name}</h4><div class="cover">{markup.badge(task["evidence"])}{button}{words}</div></li>'
+    cover = markup.element("div", "cover", markup.badge(task["evidence"]) + button + words)
+    return f"<li><h4>{name}</h4>{cover}</li>"
 
 
 def _legend(charts: list[Chart]) -> str:
     """One legend for all the panels. Each floor's value is in the table."""
-    marks = [mark for chart in charts for mark in chart.marks]
-    named = [
-        mark._replace(label=label.partition(" (")[0])
-        if (label := getattr(mark, "label", ""))
-        else mark  # type: ignore[call-arg]
-        for mark in marks
-    ]
+    marks = [mark for chart in charts for mark in chart.marks if isinstance(mark, Line | Points)]
+    named = [mark._replace(label=mark.label.partition(" (")[0]) for mark in marks]
     return legend_list(replace(charts[0], marks=named)) if charts else ""
 
 

@@ -15,9 +15,9 @@ from adaptation_studio.views.components.widgets import Html, View, box
 
 _OWN = ("your_slope", "your_intercept", "support")
 _STANDING = {
-    PRACTICE: "You made this task yourself, so it is never held-out evidence.",
+    PRACTICE: "A practice task is yours to shape, so it is never held-out evidence.",
     "training": "The learned start was trained on this task.",
-    "development": "This task is open. A drag counts as one configuration tried on it, where it rests.",
+    "development": "This task is open. A drag counts as one configuration, where it rests.",
 }
 
 
