@@ -5,7 +5,9 @@ from typing import Any
 
 from adaptation_studio import links
 from adaptation_studio.state.page import Page
-from adaptation_studio.views.components import frame
+
+# A browser learns the kinds of component once, as the page opens, so each has to exist by then.
+from adaptation_studio.views.components import frame, sketches  # noqa: F401
 from adaptation_studio.views.components.bridge import Bridge
 from adaptation_studio.views.components.guide import GuideView
 from adaptation_studio.views.components.widgets import box, reveal

@@ -107,6 +107,8 @@ def test_an_instructors_tasks_are_sealed_like_ours(workspace):
 
 def test_built_in_lessons_show_only_where_they_are_true():
     assert set(lessons_of(Course())) - set(lessons_of(Course(tabs=("adapt",)))) == {
+        "chase",
+        "prior",
         "evidence",
         "warm-start",
         "window",

@@ -108,6 +108,14 @@ class Slider(JSComponent):
     _debounce = 1  # Panel would wait 50 ms before every redraw.
 
 
+class Film(JSComponent):
+    """Plays a `reel` in the browser, once it is in view, and unless motion is to be reduced."""
+
+    reel = param.Dict({})
+
+    _esm = script("film.js")
+
+
 class Upload(JSComponent):
     """A file chooser, which calls `received` with each file's name and bytes.
 

@@ -3,8 +3,6 @@
 from typing import Any
 
 import numpy as np
-import param
-from panel.custom import JSComponent
 
 from adaptation_core.base import Floats
 from adaptation_core.charts.styles import BLUE, GREEN, OCHRE
@@ -20,15 +18,7 @@ from adaptation_studio.state.linked import LinkedSettings
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import controls
-from adaptation_studio.views.components.widgets import Html, View, box, look, script
-
-
-class Film(JSComponent):
-    """Plays a `reel` in the browser, once it is in view, and unless motion is to be reduced."""
-
-    reel = param.Dict({})
-
-    _esm = script("film.js")
+from adaptation_studio.views.components.widgets import Film, Html, View, box, look
 
 
 class Chase(View):

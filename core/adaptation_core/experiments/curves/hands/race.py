@@ -77,9 +77,11 @@ class Race(NamedTuple):
 
 def rivals(settings: LessonSettings, training: list[Formula]) -> Steps[Learned]:
     """The chosen starts that yours is raced against. It stands in for zero."""
-    names = [name for name in settings.initializations if name not in (ZERO.name, YOURS.name)]
-    chosen = settings.changed(initializations=names or [ZERO.name])
-    return learn(chosen, lesson_tasks(settings, training), "numpy")
+    learned = yield from learn(settings, lesson_tasks(settings, training), "numpy")
+    starts = {
+        name: one for name, one in learned.starts.items() if name not in (ZERO.name, YOURS.name)
+    }
+    return learned._replace(starts=starts or {ZERO.name: ZERO.choose(learned.training)})
 
 
 def race(settings: LessonSettings, learned: Learned, name: str, coefficients: Coefficients) -> Race:
