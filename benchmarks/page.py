@@ -73,8 +73,8 @@ def main():
         budgets = redraw(studio, "Updates", "The line on", 2, [0, 2, 3, 4])
         figures.add("budget slider: redraw", budgets, "ms", at_most=150)
         studio.tab("Drift")
-        studio.sees("The whole run")
-        drift = redraw(studio, "Learning rate", "JTL against restarting", 0, [0.05, 0.2, 0.4])
+        studio.sees("Average so far")
+        drift = redraw(studio, "Learning rate", "Keep everything, or nothing?", 0, [0.05, 0.2, 0.4])
         figures.add("Drift tab's rate slider: two diagrams, three trajectories", drift, "ms")
     figures.finish()
 

@@ -58,7 +58,7 @@ async function read() {
   await note("plays");
   await respond();
   (await find("button", "Drift")).click();
-  await find("h3", "JTL against restarting");
+  await find("h3", "Keep everything, or nothing?");
   await note("drift");
 }
 if (location.pathname.includes("/stock/")) respond();

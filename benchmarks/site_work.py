@@ -86,7 +86,7 @@ def exact_engine(studio, figures):
     drifts = ",".join(f"{10 ** (4 * step / 63 - 4):.4g}" for step in range(64))
     grid = f"drift.durations=10,100,1000&drift.windows={windows}&drift.drifts={drifts}"
     studio.visit(f"tab=drift&drift.diagram=window&drift.tasks=100&{grid}")
-    studio.sees("The whole run")
+    studio.sees("Average so far")
     rate = studio.page.get_by_role("textbox", name="Learning rate")
     times = [
         timed(studio, "ColumnDataChanged", lambda: rate.evaluate(ENTER, f"0.{index + 2}"))  # noqa: B023

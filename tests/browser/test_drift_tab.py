@@ -27,16 +27,16 @@ def point_at(studio, title, drift, upward):
 
 def test_cells_sit_where_they_belong_and_a_click_shows_their_trajectories(studio, tmp_path):
     studio.visit("tab=drift&drift.durations=10,100,1000&drift.drifts=0.0001,0.01,1")
-    title = "JTL against restarting"
+    title = "Keep everything, or nothing?"
     left, top = studio.plot(title, EDGES)
     assert sorted(set(left)) == pytest.approx([-5, -3, -1])
     assert sorted(set(top)) == pytest.approx([1.5, 2.5, 3.5])
     studio.sees("The last 3 tasks")
     x, y = point_at(studio, title, 0.01, 1000)
     studio.page.mouse.move(x, y)
-    studio.sees("N = 1,000, W = 100, σ² = 0.01: loses by 0.0786")
+    studio.sees("1,000 updates, keeping 100 tasks, drift 0.01: loses by 0.0786")
     studio.page.mouse.click(x, y)
-    studio.sees("Mean of each task: N = 1,000, σ² = 0.01")
+    studio.sees("Mean of each task: 1,000 updates, drift 0.01")
     expect(studio.page).to_have_url(re.compile("cell.duration=1000&cell.drift=0.01"))
     for subject in ("diagram", "trajectories"):
         bundle = studio.download(f"Download bundle of the {subject}", tmp_path)
@@ -46,12 +46,12 @@ def test_cells_sit_where_they_belong_and_a_click_shows_their_trajectories(studio
 @on_both_hosts
 def test_presets_reach_the_window_views_and_the_stored_rows(studio):
     studio.visit("tab=drift").click("Long windows go stale")
-    for title in ("N = 500, against restarting", "W* and the best window", "The cost of a window"):
+    for title in ("Tasks of 500 updates", "(W*) and the best one", "The cost of a window"):
         studio.sees(title)
     studio.sees("A window of 10 tasks beats restarting")
     studio.reload().sees("A window of 10 tasks beats restarting")
     studio.click("Scarce data: a window wins")
-    expect(studio.text("Mean of each task: N = 100, σ² = 0.01")).to_be_visible(timeout=120_000)
+    expect(studio.text("Mean of each task: 100 updates, drift 0.01")).to_be_visible(timeout=120_000)
     studio.sees("Cells within two standard errors")
 
 
@@ -69,7 +69,7 @@ def test_a_plot_that_loses_its_bands_is_still_drawn(studio):
     studio.click("The formula and the best window")
     assert studio.page.wait_for_function("window.painted").json_value() == "whole"
     bands = "plot.renderers[1].data_source.data.x.map((band) => band.length)"
-    assert not any(studio.plot("Mean of each task: N = 10", bands))
+    assert not any(studio.plot("Mean of each task: 10 updates", bands))
 
 
 def test_on_a_phone_the_chosen_regime_is_in_sight(serve, new_tab):
@@ -89,7 +89,7 @@ def test_an_unstable_rate_and_a_huge_grid_get_messages(studio):
 @on_both_hosts
 def test_a_simulation_shows_progress_and_can_be_cancelled(studio, workspace, tmp_path):
     small = "drift.seeds=8&drift.tasks=30&drift.durations=3&cell.duration=3"
-    studio.visit(f"tab=drift&drift.engine=simulate&{small}").sees("Mean of each task: N = 3")
+    studio.visit(f"tab=drift&drift.engine=simulate&{small}").sees("Mean of each task: 3 updates")
     studio.click("More drift settings")
     with work_held(studio, workspace):
         studio.enter("Durations", "5000" if studio.is_static else "40000")
@@ -98,7 +98,7 @@ def test_a_simulation_shows_progress_and_can_be_cancelled(studio, workspace, tmp
         expect(studio.page.get_by_role("alert")).to_contain_text("Cancelled")
         expect(studio.page.get_by_role("progressbar")).to_have_count(0)
     studio.enter("Durations", "5")
-    studio.sees("JTL against restarting")
+    studio.sees("Keep everything, or nothing?")
     bundle = studio.download("Download bundle of the diagram", tmp_path)
     assert Workspace().replay(bundle, backend="numpy" if studio.is_static else "jax").matches
     assert Workspace().replay(bundle, backend="jax" if studio.is_static else "numpy").matches

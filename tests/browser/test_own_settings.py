@@ -60,7 +60,7 @@ def test_the_engine_and_the_diagram_keep_what_was_typed(studio):
 
 
 def test_old_results_cannot_be_saved_while_new_ones_are_computed(studio, workspace):
-    studio.visit("tab=drift&drift.tasks=3000&drift.durations=9000").sees("3,000 tasks, exact")
+    studio.visit("tab=drift&drift.durations=40000").sees("Mean of each task")
     studio.click("Simulated")
     expect(studio.button("Cancel")).to_be_visible()
     for name in ("Download table of the diagram", "Download bundle of the trajectories"):

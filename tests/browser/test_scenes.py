@@ -78,6 +78,7 @@ def test_each_drag_is_followed_and_lands_in_the_link(host, new_tab, how):
 def test_a_drag_on_an_opened_task_is_one_configuration(studio, tmp_path):
     studio.visit().click("Open linear-far")
     studio.click("Try it by hand")
+    studio.sees("Drag your start")
     studio.click("linear-far")
     studio.sees("After 1 configuration tried")
     for _ in gesture(studio, "mouse", "Your start", -1, -1):

@@ -60,7 +60,7 @@ def test_every_tab_works_offline_after_one_visit(static_host, new_tab, tmp_path)
     studio.page.context.new_cdp_session(studio.page).send("Network.clearBrowserCache")
     studio.visit("tab=drift&preset=stored-rows").sees("Kept offline")
     studio.sees("Cells within two standard errors")
-    studio.sees("Mean of each task: N = 100, σ² = 0.01")
+    studio.sees("Mean of each task: 100 updates, drift 0.01")
 
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in [("task", "x", "y"), *((t, x, x * ord(t)) for t in "abcd" for x in range(8))]:

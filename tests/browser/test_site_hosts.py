@@ -118,7 +118,7 @@ def test_the_recipe_for_github_pages_sends_no_file_twice(built_site, new_tab, cl
     studio = new_tab(f"{server.origin}/studio/").visit()
     assert line.stalled.wait(30)
     studio.tab("Drift")
-    studio.sees("JTL against restarting")
+    studio.sees("Keep everything, or nothing?")
     assert line.total("rest.bin") < 1.1e6
     # Reading a workbook needs rest.bin, whose remainder has to be asked for.
     book = openpyxl.Workbook()

@@ -1,5 +1,6 @@
 // Markup from Python. A click on an element with data-action goes back as a message.
 const HEADER_PIXELS = 56;
+const LAYOUT_MILLISECONDS = 300;
 const LONGEST_PRESS_MILLISECONDS = 5000;
 
 function bringUp(top) {
@@ -58,11 +59,19 @@ export function render({ model, el }) {
   const noteScroll = ({ target }) => scrolled.set(keyOf(target), [target.scrollLeft, target.scrollTop]);
   el.addEventListener("scroll", noteScroll, true);
   model.on("text", () => showOnRelease());
-  model.on("reveals", () => {
+  function reveal() {
     const { top } = el.getBoundingClientRect();
     if (top < HEADER_PIXELS || top > innerHeight * 0.6) bringUp(top);
+  }
+
+  model.on("reveals", reveal);
+  if (model.reveals) setTimeout(reveal, LAYOUT_MILLISECONDS);
+  model.on("focuses", () => {
+    let active = document.activeElement;
+    while (active?.shadowRoot?.activeElement) active = active.shadowRoot.activeElement;
+    if (active?.matches("input, textarea, select")) return; // The user has gone on to something else.
+    el.querySelector("[aria-pressed=true], [tabindex]")?.focus({ preventScroll: true });
   });
-  model.on("focuses", () => el.querySelector("[aria-pressed=true], [tabindex]")?.focus({ preventScroll: true }));
   if (model.css_classes.includes("guide")) {
     const mark = (entries) => root.host.toggleAttribute("data-away", !entries.at(-1).isIntersecting);
     new IntersectionObserver(mark, { rootMargin: `-${HEADER_PIXELS}px 0px 100% 0px` }).observe(root.host);

@@ -90,8 +90,8 @@ class SharedState(JobRunner):
 
     def unfold(self, key: str, is_open: bool = True) -> None:
         """Open or close the fold with that key."""
-        others = [other for other in self.sections if other != key]
-        self.set_link({"show": ",".join([*others, key] if is_open else others) or None})
+        keys = [one for one in dict.fromkeys([*self.sections, key]) if is_open or one != key]
+        self.set_link({"show": ",".join(keys) or None})
 
     def bring_into_view(self, key: str) -> None:
         """Scroll to a section, and open it if it is a fold."""

@@ -92,6 +92,8 @@ class Tab(View):
         page.param.watch(lambda event: self._draw_words(), "link")
         self._draw_words()
         state.activate()
+        if "lesson" not in page.link and (state.linked() or state.cell.linked()):
+            page.seek("maps")  # A link to a diagram opens on that diagram.
 
     def _deep(self) -> list[Any]:
         def build() -> Any:

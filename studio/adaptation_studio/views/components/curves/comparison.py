@@ -2,7 +2,7 @@
 
 import panel as pn
 
-from adaptation_core.base import select, take
+from adaptation_core.base import Table, select, take
 from adaptation_core.base.tables.markup import table_html
 from adaptation_studio.state.curves import TaskState
 from adaptation_studio.views.components import markup
@@ -65,6 +65,8 @@ class PinnedRuns(View):
             for run in result.runs
         }
         rows = take(rows, rows["updates"] == [budgets[key] for key in rows["config_id"]])
+        if len(result.runs) == 1:
+            rows = Table({**rows.columns, "label": result.request.label})
         settings = result.request.settings.declared()
         errors = ["query_mse", "query_mse_original"] if "scale" in settings else ["query_mse"]
         wanted = ["label", *settings, *_WHICH, *errors, "comparable", "config_id"]
