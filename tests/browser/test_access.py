@@ -60,6 +60,11 @@ def tour(studio):
     studio.sees("NTP at width 1,024")
     yield "Drift"
     studio.tab("Your data")
+    studio.click("Try one sensor over time")
+    studio.click("The windows, and the drift of the line")
+    studio.sees("Error against window")
+    yield "A stream"
+    studio.click("Change the files or columns")
     studio.click("Try many sensors")
     studio.sees("over 72 training sensors")
     for name in (
@@ -77,10 +82,6 @@ def tour(studio):
     studio.upload("Correct a file with it", "new.csv", b"x\n20\n")
     studio.sees("Error over 72")
     yield "Many sensors"
-    studio.click("Try one sensor over time")
-    studio.click("The windows, and the drift of the line")
-    studio.sees("Error against window")
-    yield "A stream"
     studio.tab("Evidence")
     studio.click("Freeze these settings of the Adapt tab")
     studio.click("Change the plan")

@@ -92,7 +92,24 @@ function watchServer(bokeh) {
   bokeh.on_event("client_reconnected", () => notice.remove());
 }
 
+/**
+ * At any change of layout Bokeh measures every plot's axes again, which takes seconds once several
+ * tabs have been built. A hidden plot is left as it is: showing it is a change of layout too.
+ */
+function skipHiddenPlots() {
+  const plots = Bokeh.require("models/plots/plot_canvas").PlotView.prototype;
+  for (const method of ["measure_layout", "after_layout"]) {
+    const [original, done] = [plots[method], new WeakSet()];
+    plots[method] = function () {
+      if (done.has(this) && this.el.checkVisibility?.() === false) return;
+      done.add(this);
+      original.call(this);
+    };
+  }
+}
+
 export function render({ model }) {
+  attempt(skipHiddenPlots);
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
   function showTheme(theme = attempt(() => localStorage.getItem(THEME_KEY))) {
