@@ -34,11 +34,12 @@ REDRAW = f"""async (slider, [title, layer, value]) => {{
 # The page answers "hello" with "ready" and does nothing else.
 ROUND_TRIP = """async () => {
   const bridge = [...Bokeh.documents[0].all_models].find((m) => m.class_name == "Bridge");
+  const remembered = { signed_in: {}, memory: {}, lasting: {} };
   const arrival = new Promise((done) =>
     new MutationObserver((_, self) => { self.disconnect(); done(); })
       .observe(document.documentElement, { attributeFilter: ["data-studio"] }));
   const start = performance.now();
-  Bokeh.index.find_one(bridge).model_proxy.send_msg({ action: "hello", signed_in: {} });
+  Bokeh.index.find_one(bridge).model_proxy.send_msg({ action: "hello", ...remembered });
   await arrival;
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;

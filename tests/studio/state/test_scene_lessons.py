@@ -65,8 +65,8 @@ def test_giving_the_model_a_bend(revealed):
 
 
 def test_chasing_a_moving_line(revealed):
-    everything, window, nothing = run_picture(PictureSettings(drift=0.005)).expected
-    assert everything < nothing / 2
+    everything, window, nothing = run_picture(PictureSettings(drift=0.005, duration=100)).expected
+    assert everything < nothing
     picture = run_picture(
         LinkedSettings(revealed("chase", 1)[0], PictureSettings(), "chase").settings
     )

@@ -4,6 +4,8 @@ The teacher has two weights, drawn as a line's slope and intercept. The model's 
 then half the mean squared gap between a learner's line and the true one, for x ~ N(0, 1).
 """
 
+import hashlib
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +13,7 @@ import param
 
 from adaptation_core.base import Floats, Integers, Settings, finish, format_number, plural
 from adaptation_core.experiments.drift import exact
-from adaptation_core.experiments.drift.model import DriftModel, Sampling, drift_powers
-from adaptation_core.experiments.drift.simulation.draws import draw_blocks, draw_world
+from adaptation_core.experiments.drift.model import DriftModel, drift_powers
 
 MODEL = DriftModel(dim=2, tasks=30)
 AGENTS = ("jtl", "window", "itl")
@@ -88,11 +89,11 @@ class Picture(NamedTuple):
 
 
 def run_picture(settings: PictureSettings) -> Picture:
-    """Run SGD on the random numbers that the simulation gives its first seed."""
-    duration, sampling = settings.duration, Sampling(seeds=1, seed=settings.seed)
-    world = draw_world(MODEL, sampling)
-    teachers = world.first + np.sqrt(settings.drift) * world.walk[0]
-    lines = _lines(*_updates(settings, teachers, sampling))
+    """Draw the teacher's walk, and run each learner's SGD on it."""
+    duration, steps = settings.duration, _normal("walk", settings.seed, MODEL.tasks, MODEL.dim)
+    sizes = [MODEL.teacher_norm, *[settings.drift**0.5] * (MODEL.tasks - 1)]
+    teachers = (steps * np.array(sizes)[:, None]).cumsum(axis=0) / MODEL.dim**0.5
+    lines = _lines(*_updates(settings, teachers))
     errors = ((lines - teachers[:, None, None]) ** 2).sum(axis=-1) / 2
     flat = errors.reshape(-1, len(AGENTS))
     averages = (flat.cumsum(axis=0) / np.arange(1, len(flat) + 1)[:, None]).reshape(errors.shape)
@@ -102,22 +103,31 @@ def run_picture(settings: PictureSettings) -> Picture:
     return Picture(settings, teachers, offsets, lines, errors, averages, _expected(settings))
 
 
-def _updates(
-    settings: PictureSettings, teachers: Floats, sampling: Sampling
-) -> tuple[Floats, Floats]:
+def _uniform(stream: str, seed: int, *shape: int) -> Floats:
+    """Numbers in (0, 1) from a hash. NumPy's generators would be 0.4 MB more to download."""
+    content = hashlib.shake_128(f"{stream} {seed}".encode()).digest(2 * math.prod(shape))
+    return (np.frombuffer(content, dtype="<u2").reshape(shape) + 0.5) / 2**16
+
+
+def _normal(stream: str, seed: int, *shape: int) -> Floats:
+    """Standard normal numbers, by the method of Box and Muller."""
+    radius, angle = _uniform(stream, seed, 2, *shape)
+    return np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
+
+
+def _updates(settings: PictureSettings, teachers: Floats) -> tuple[Floats, Floats]:
     """Every SGD update, written as θ ← θ·keep + push for a row vector θ.
 
     Returns:
         `keep` as (tasks, updates, 2, 2), and `push` as (tasks, updates, agents, 2).
     """
     shape = (MODEL.tasks, settings.duration)
-    choices, normals = next(draw_blocks(MODEL, sampling, MODEL.tasks * settings.duration))
-    assert normals is not None
-    normals = normals.reshape(*shape, MODEL.dim + 1, MODEL.batch)
+    choices = _uniform("tasks", settings.seed, *shape, 1, MODEL.batch)
+    normals = _normal("rows", settings.seed, *shape, MODEL.dim + 1, MODEL.batch)
     inputs, noise = normals[:, :, :-1], normals[:, :, -1:]
     task = np.arange(MODEL.tasks)[:, None, None, None]
     held = np.minimum(settings.windows[:, None], task + 1)
-    source = task - (choices.reshape(*shape, 1, MODEL.batch) * held).astype(np.int32)
+    source = task - (choices * held).astype(np.int32)
     labels = MODEL.noise * noise
     for axis in range(MODEL.dim):
         labels = labels + teachers[:, axis].take(source) * inputs[:, :, axis, None]

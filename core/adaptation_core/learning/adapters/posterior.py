@@ -1,6 +1,5 @@
 """Bayesian adaptation: from a Gaussian prior on the coefficients to each task's posterior."""
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,8 @@ from adaptation_core.learning.models.in_features import Factors, times, triangul
 
 LEVEL = 0.9
 """The share of new rows that a prediction interval is meant to cover."""
-QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
+QUANTILE = 1.6448536269514722
+"""The normal quantile z at (1 + LEVEL)/2."""
 _FEW_TASKS = (2 + (QUANTILE**2 + 1) / 2) ** 0.5
 
 
