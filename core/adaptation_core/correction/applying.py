@@ -44,12 +44,12 @@ def apply(
     for name in sorted(set(opening) - set(file.tasks)):
         raise InputError(f"There is no task {quote(name)}. {suggest(name, list(file.tasks))}")
     calibration, measured = saved.calibration, file.measured
+    yield from _expose(file, saved.config_id, file.tasks.keys() if open_all else opening)
     yield Progress(0, 2, "Correcting the rows")
     y = measured.y.copy()
     y[file.tasks.get("", [])] = np.nan
     fits = calibration.correct(as_columns(measured.x), y, list(file.tasks.values()))
     yield Progress(1, 2, "Correcting the rows")
-    yield from _expose(file, saved.config_id, file.tasks.keys() if open_all else opening)
     rows, renamed = _rows(saved, file, fits)
     tables = {"corrected": rows, "equations": _equations(saved, file, fits)}
     notices = (

@@ -1,5 +1,6 @@
 """The result of `apply`: a file's rows as corrected, and each task's equation."""
 
+import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,14 +8,22 @@ from pathlib import Path
 
 from adaptation_core.base import InputError, Table
 from adaptation_core.base.files import check_writable, save
-from adaptation_core.base.tables.tidy import write_csv
+from adaptation_core.base.tables.tidy import csv_parts
 
 
 class FileRows(Table):
     """A table whose first columns are a user's own cells, as text."""
 
     def to_csv(self) -> str:
-        return write_csv(self.columns, is_as_written=True)
+        return "".join(csv_parts(self.columns, is_as_written=True))
+
+
+def csv_bytes(table: Table) -> bytes:
+    """One of a corrected file's tables as CSV, with no second copy in memory."""
+    buffer = io.BytesIO()
+    for part in csv_parts(table.columns, isinstance(table, FileRows)):
+        buffer.write(part.encode(errors="replace"))
+    return buffer.getvalue()
 
 
 @dataclass(repr=False, eq=False)
@@ -51,4 +60,4 @@ class Corrected:
         if (path := Path(path)).suffix.lower() != ".csv":
             raise InputError(f"{path} must end in .csv.")
         check_writable(path, self._inputs)
-        save(path, self.table.to_csv().encode(errors="replace"))
+        save(path, csv_bytes(self.table))

@@ -4,6 +4,7 @@ import click
 
 from adaptation_core.base import InputError, shortlist, take
 from adaptation_core.correction import applying
+from adaptation_core.correction.corrected import csv_bytes
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.readings.answer import answer, which_method
 from adaptation_core.experiments.readings.experiment import READINGS
@@ -71,9 +72,10 @@ def apply(call: Invocation) -> None:
         output.pick_table(result.tables, call.given["table"]),
         result.tables["equations"],
     )
-    output.emit(
-        table, call.given["out"], [name for name in table.columns if name != "config_id"], 0
-    )
+    if call.given["out"]:
+        output.write(csv_bytes(table), call.given["out"])
+    else:
+        output.emit(table, None, [name for name in table.columns if name != "config_id"], 0)
     if table is not equations:
         shown = take(equations, slice(_MOST_EQUATIONS)).rows()
         output.tell(*(f"{row['task'] or '(no name)'}: {row['equation']}" for row in shown))

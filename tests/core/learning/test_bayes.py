@@ -10,6 +10,7 @@ from scipy.stats import multivariate_normal
 
 from adaptation_core.base import finish
 from adaptation_core.learning.adapters.posterior import Prior, posterior
+from adaptation_core.learning.metalearners import bayes
 from adaptation_core.learning.metalearners.bayes import learn_prior
 from adaptation_core.learning.models.features import Features
 from adaptation_core.learning.models.in_features import FeatureModel
@@ -51,6 +52,14 @@ def test_the_prior_is_statsmodels_maximum_likelihood(count, rows, seed):
     assert covariance == pytest.approx(np.asarray(theirs.cov_re), abs=1e-4)
     assert prior.noise == pytest.approx(theirs.scale, rel=1e-3)
     assert likelihood(x, y, rows, prior.mean, covariance, prior.noise) >= theirs.llf - 1e-7
+
+
+def test_a_large_fleet_gets_the_same_prior_from_its_head_start(monkeypatch):
+    x, y = sensors(1600, 8, 0)
+    quick = learned(x, y, 8)
+    monkeypatch.setattr(bayes, "_SAMPLE", 10**6)
+    plain = learned(x, y, 8)
+    assert quick.root @ quick.root.T == pytest.approx(plain.root @ plain.root.T, abs=1e-9)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

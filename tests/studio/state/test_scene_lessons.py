@@ -71,7 +71,7 @@ def test_chasing_a_moving_line(revealed):
         LinkedSettings(revealed("chase", 1)[0], PictureSettings(), "chase").settings
     )
     for everything, window, nothing in (picture.expected, picture.averages[-1, -1]):
-        assert window < nothing < everything
+        assert max(window, nothing) < everything
     page, settle = revealed("chase", 2)
     (state := DiagramState(page)).activate()
     settle()

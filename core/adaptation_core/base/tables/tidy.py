@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -36,10 +36,12 @@ def cells(column: NDArray[Any], is_as_written: bool = False) -> list[str]:
     """A column as it is written. A number that is not finite is an empty cell.
 
     Text that `is_as_written` has a user's own cells, among which "-1.5" has to stay a number.
+    The numbers beside it get 14 digits, which are written in a third of the time.
     """
     match column_type(column):
         case "number":
-            texts = list(map(repr, (column + 0.0).tolist()))
+            numbers = tuple((column + 0.0).tolist())
+            texts = (("%.14g " if is_as_written else "%r ") * len(numbers) % numbers).split()
             for position in np.flatnonzero(~np.isfinite(column)).tolist():
                 texts[position] = ""
             return texts
@@ -53,8 +55,13 @@ def cells(column: NDArray[Any], is_as_written: bool = False) -> list[str]:
     return list(map(guarded.get, values, values))
 
 
-def write_csv(table: Mapping[str, NDArray[Any]], is_as_written: bool = False) -> str:
-    """Named columns as CSV with LF line ends. `is_as_written` is as for `cells`."""
+def write_csv(table: Mapping[str, NDArray[Any]]) -> str:
+    """Named columns as CSV with LF line ends."""
+    return "".join(csv_parts(table))
+
+
+def csv_parts(table: Mapping[str, NDArray[Any]], is_as_written: bool = False) -> Iterator[str]:
+    """The same, some rows at a time. `is_as_written` is as for `cells`."""
     marks = {
         mark
         for column in table.values()
@@ -64,13 +71,12 @@ def write_csv(table: Mapping[str, NDArray[Any]], is_as_written: bool = False) ->
     }
     # With LF line ends, Python before 3.13 leaves a lone CR unquoted.
     quoting = csv.QUOTE_ALL if "\r" in marks else csv.QUOTE_MINIMAL
-    parts = [_quoted([map(guard, table)], quoting)]
+    yield _quoted([map(guard, table)], quoting)
     for start in range(0, max(map(len, table.values()), default=0), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         rows = zip(*(cells(column[part], is_as_written) for column in table.values()), strict=True)
         is_plain = not marks and len(table) > 1  # Joining is then the same, and much faster.
-        parts.append("\n".join(map(",".join, rows)) + "\n" if is_plain else _quoted(rows, quoting))
-    return "".join(parts)
+        yield "\n".join(map(",".join, rows)) + "\n" if is_plain else _quoted(rows, quoting)
 
 
 def _quoted(rows: Iterable[Iterable[str]], quoting: Any) -> str:

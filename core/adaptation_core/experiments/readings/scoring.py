@@ -72,9 +72,10 @@ def score(
 def _coverage(fleet: Fleet, positions: Integers, posteriors: Sequence[Posterior]) -> Floats:
     """For each task and posterior, the share of the query's rows that are in their interval."""
     shares = np.empty((len(positions), len(posteriors)))
+    means, roots = (np.stack([one[part] for one in posteriors], axis=1) for part in (0, 1))
+    together = Posterior(means[..., None], roots, posteriors[0].noise)
     for task, position in enumerate(positions):
         design, y = fleet.query_rows(position)
-        for column, one in enumerate(posteriors):
-            predicted, half_width = one.predict(task, design)
-            shares[task, column] = np.count_nonzero(np.abs(y - predicted) <= half_width) / len(y)
+        predicted, half_width = together.predict(task, design)
+        shares[task] = (np.abs(y - predicted[..., 0]) <= half_width).sum(axis=1) / len(y)
     return shares

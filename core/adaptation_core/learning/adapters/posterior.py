@@ -39,7 +39,7 @@ class Posterior(NamedTuple):
 
     def predict(self, task: int, design: Floats) -> tuple[Floats, Floats]:
         """One task's predictions (rows,) at a design (rows, P), and their intervals' half-width."""
-        variance = self.noise + ((design @ self.root[task]) ** 2).sum(axis=1)
+        variance = self.noise + ((design @ self.root[task]) ** 2).sum(axis=-1)
         return design @ self.mean[task], QUANTILE * np.sqrt(variance)
 
 

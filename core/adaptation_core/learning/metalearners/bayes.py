@@ -8,6 +8,7 @@ Newton's method minimises it over a triangular root of D, which reaches a singul
 other, where EM would crawl. Each task enters through its `Factors`, so its rows are read once.
 """
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from adaptation_core.learning.models.in_features import (
 _LEAST_NOISE = 1e-16
 """Added to s², in standard units, since tasks with no noise have no maximum of the likelihood."""
 _MOST_STEPS = 500
+_SAMPLE = 500
 _FLAT = 1e-7
 """A curvature of f below this is taken for none. Steps are in units that make the usual ones 1."""
 _LAST_STEP = 1e-6
@@ -59,6 +61,11 @@ class _Point(NamedTuple):
     noise: float
     deviance: float
 
+    @property
+    def root(self) -> Floats:
+        """A root of D."""
+        return self.axes * self.spreads
+
 
 def learn_prior(batch: Factors) -> Steps[Prior]:
     """The prior under which the tasks' rows are most likely. y must be in standard units.
@@ -76,17 +83,30 @@ def learn_prior(batch: Factors) -> Steps[Prior]:
     if batch.rows.max() <= size:
         tasks = tasks._replace(rest=rest + pooled)
     within = tasks.rest / max(np.maximum(batch.rows - size, 0).sum(), 1)
-    point = _evaluate(tasks, np.eye(size) * np.sqrt(max(pooled / within, 1) / size))
-    for done in range(_MOST_STEPS):
-        yield Progress(done, max(done + 1, 12), "Learning the prior")
-        point, length = _descend(tasks, point)
-        if length < _LAST_STEP:
-            break
+    root = np.eye(size) * np.sqrt(max(pooled / within, 1) / size)
+    if (stride := len(x) // _SAMPLE) > 2:  # A part of a large fleet gets near for far less work.
+        share = int(batch.rows[::stride].sum())
+        part = _Tasks(x[::stride], tasks.y[::stride], tasks.rest * share / rows, share)
+        with np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError):
+            near = yield from _minimise(part, root)
+            if _evaluate(tasks, near.root).deviance < _evaluate(tasks, root).deviance:
+                root = near.root
+    point = yield from _minimise(tasks, root)
 
     turn, padding = basis @ point.axes, [(0, 0), (0, len(basis) - size)]
     roots = turn * point.spreads, turn @ point.mean_root
     root, mean_root = (np.sqrt(point.noise) * np.pad(one, padding) for one in roots)
     return Prior(turn @ point.mean, root, point.noise, mean_root)
+
+
+def _minimise(tasks: _Tasks, root: Floats) -> Steps[_Point]:
+    point = _evaluate(tasks, root)
+    for done in range(_MOST_STEPS):
+        yield Progress(done, max(done + 1, 12), "Learning the prior")
+        point, length = _descend(tasks, point)
+        if length < _LAST_STEP:
+            break
+    return point
 
 
 def _evaluate(tasks: _Tasks, root: Floats) -> _Point:

@@ -6,7 +6,7 @@ from typing import Any
 
 from adaptation_core.base import InputError, StudioError, select, shortlist, take
 from adaptation_core.base.tables.markup import table_html
-from adaptation_core.correction.corrected import Corrected
+from adaptation_core.correction.corrected import Corrected, csv_bytes
 from adaptation_core.datasets.readers.limits import MAX_BYTES
 from adaptation_core.evidence.calibrations import saved_calibration
 from adaptation_core.evidence.spending import SealedTasksError
@@ -75,11 +75,8 @@ class Corrector(View):
         from adaptation_studio.state.exports import download
 
         if result := self._correcting.result:
-            stem, text = (
-                PurePosixPath(self._correcting.file.name).stem,
-                result.tables[name].to_csv(),
-            )
-            download(self._page, f"{stem}-{name}.csv", text.encode(errors="replace"))
+            stem = PurePosixPath(self._correcting.file.name).stem
+            download(self._page, f"{stem}-{name}.csv", csv_bytes(result.tables[name]))
 
     def _draw(self) -> None:
         saved, result, failure = (
