@@ -16,6 +16,7 @@ import numpy as np
 
 from adaptation_core import Workspace
 from adaptation_core.base import finish
+from adaptation_core.learning.adapters.posterior import posterior
 from adaptation_core.learning.metalearners.bayes import learn_prior
 from adaptation_core.learning.models.features import Features
 from adaptation_core.learning.models.in_features import FeatureModel
@@ -83,12 +84,14 @@ def measure_errors(figures: Figures, folder: Path) -> None:
         figures.add(f"{at}: held-out rows in the 90% interval", 100 * covered, "%")
 
 
-def synthetic(sensors: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+def synthetic(
+    sensors: int, rows: int, seed: int = 1000, noise: float = 0.3
+) -> tuple[np.ndarray, np.ndarray]:
     """Three inputs (sensors·rows, 3) and y, in standard units."""
-    draw = np.random.RandomState(sensors)
+    draw = np.random.RandomState(seed)
     x = draw.normal(size=(sensors, rows, 3))
     own = [0.9, -0.2, 0.1, 0] + draw.normal(size=(sensors, 1, 4)) * [0.15, 0.05, 0.05, 0.3]
-    y = (x * own[..., :3]).sum(axis=2) + own[..., 3] + 0.3 * draw.normal(size=(sensors, rows))
+    y = (x * own[..., :3]).sum(axis=2) + own[..., 3] + noise * draw.normal(size=(sensors, rows))
     return x.reshape(-1, 3), y.ravel()
 
 
@@ -107,6 +110,27 @@ def measure_speed(figures: Figures) -> None:
     figures.add("how many times faster", theirs / ours, "×", at_least=20)
     difference = np.abs(learn().root @ learn().root.T - np.asarray(fit.cov_re)).max()
     figures.add("the largest difference between their covariances", difference, "", at_most=1e-4)
+
+
+def measure_coverage(figures: Figures) -> None:
+    """Gaussian sensors that differ far more than their noise, which is the hard case."""
+    model = FeatureModel(Features(3))
+    for sensors in (3, 5, 10, 20, 50):
+        shares = np.zeros(3)
+        for seed in range(200):
+            x, y = synthetic(sensors + 40, 25, seed, noise=0.08)
+            x, y = x.reshape(-1, 25, 3), y.reshape(-1, 25)
+            known = model.batch(x[40:].reshape(-1, 3), y[40:].ravel(), np.full(sensors, 25))
+            prior = finish(learn_prior(known))
+            for place, k in enumerate((0, 2, 5)):
+                support = model.batch(x[:40, :k].reshape(-1, 3), y[:40, :k].ravel(), np.full(40, k))
+                fits = posterior(prior, support)
+                for new in range(40):
+                    mean, half_width = fits.predict(new, model.features.design(x[new, 5:]))
+                    shares[place] += np.mean(np.abs(y[new, 5:] - mean) <= half_width) / 80
+        at = f"synthetic, {sensors} sensors: rows in the 90% interval, with 0, 2 or 5 readings"
+        figures.add(f"{at}, least", shares.min(), "%", at_least=88 if sensors >= 20 else None)
+        figures.add(f"{at}, most", shares.max(), "%", at_most=92)
 
 
 def lines(sensors: int, rows: int, name: str, known: int) -> Iterator[str]:
@@ -151,6 +175,7 @@ def main() -> None:
         for sensors in (1000, 10_000):  # First, since a child's peak memory starts from ours.
             measure_size(figures, Path(folder), sensors)
     measure_speed(figures)
+    measure_coverage(figures)
     measure_errors(figures, Path(sys.argv[1]))
     figures.finish()
 
