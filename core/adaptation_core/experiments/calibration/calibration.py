@@ -77,7 +77,8 @@ class Calibration:
     def unscaling(self) -> tuple[Floats, Floats]:
         """A and b, for which scaled coefficients θ are Aθ + b in the file's units."""
         centres = self.scale.centre_x - self.origin * np.eye(len(self.ranges))[0]
-        return self.features.unscaling(self.scale._replace(centre_x=centres))
+        with np.errstate(all="ignore"):
+            return self.features.unscaling(self.scale._replace(centre_x=centres))
 
     def in_units(self, coefficients: Floats) -> Floats:
         """Scaled coefficients (…, P) in the file's units."""

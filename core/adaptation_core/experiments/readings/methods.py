@@ -43,8 +43,10 @@ class Learner:
     def __init__(self, fleet: Fleet, positions: Integers, settings: UpdateSettings) -> None:
         self._fleet, self._positions, self._settings = fleet, positions, settings
         whole = pick(fleet.whole, positions)
-        self._scale = _standard_scale(whole, fleet.features.degree)
+        self._scale, varies = _standard_scale(whole, fleet.features.degree)
         self._matrix, self._shift = fleet.features.unscaling(self._scale)
+        # What is left of a constant input once it is centred is rounding, and no feature.
+        self._matrix *= fleet.features.design(varies[None].astype(np.float64))
         self._whole = self._rescaled(whole)
         if not all(np.isfinite(part).all() for part in self._whole):
             raise InputError("Some values are too large to learn from. Check the columns' units.")
@@ -137,15 +139,16 @@ def check_size(
         )
 
 
-def _standard_scale(batch: Factors, degree: int) -> Scale:
-    """The mean and spread of the inputs and of y over all the rows. What is constant gets 1."""
+def _standard_scale(batch: Factors, degree: int) -> tuple[Scale, Flags]:
+    """The scale of all the rows, and whether each input varies. What does not is only centred."""
     size, weights = batch.root.shape[-1], batch.rows / batch.rows.sum()
     columns = np.concatenate([batch.root, batch.target[..., None]], axis=2)
     ones = batch.root[..., -1:]
     means = weights @ (columns * ones).sum(axis=1)
     variances = weights @ ((columns - means * ones) ** 2).sum(axis=1)
     variances[-1] += weights @ batch.rest
-    spreads = np.sqrt(variances)
-    spreads[spreads <= 1e-12 * np.maximum(np.abs(means), 1e-100)] = 1.0
+    varies = np.sqrt(variances) > 1e-12 * np.maximum(np.abs(means), 1e-100)
+    spreads = np.where(varies, np.sqrt(variances), 1.0)
     inputs = [0, *range(degree, size - 1)]
-    return Scale(means[inputs], spreads[inputs], float(means[-1]), float(spreads[-1]))
+    scale = Scale(means[inputs], spreads[inputs], float(means[-1]), float(spreads[-1]))
+    return scale, varies[inputs]

@@ -203,6 +203,17 @@ def test_an_idle_input_or_a_far_origin_changes_no_error(case, count, degree, tmp
     assert Workspace(tmp_path / "other").replay(tmp_path / "bundle.zip").matches
 
 
+@pytest.mark.parametrize("degree", [1, 2])
+def test_an_input_that_varies_in_one_sensor_alone_is_not_used_on_it(degree, tmp_path):
+    data = fleet()
+    data["x"] = np.where(data["task"] == "s3", data["x"], 1.1)
+    ours = readings(data, degree=degree, methods="bayes,pooled").table.where(task="s3")
+    without = readings(data, {"x": "rh"}, folder=tmp_path, methods="bayes,pooled").table
+    assert ours["query_mse_original"] == pytest.approx(
+        without.where(task="s3")["query_mse_original"]
+    )
+
+
 @pytest.mark.parametrize("rows", [2, 3, 30])
 @pytest.mark.parametrize("noise", [0, 0.5])
 @pytest.mark.parametrize("count", [3, 4, 9])
