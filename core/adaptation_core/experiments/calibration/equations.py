@@ -17,8 +17,8 @@ def equations(calibration: Calibration, coefficients: Floats) -> list[str]:
     """The equation of each row of `coefficients`, which are (sensors, P) in the file's units."""
     terms, reach = terms_of(calibration), calibration.ranges.copy()
     reach[0] -= calibration.origin
-    sizes = calibration.features.design(np.abs(reach).max(axis=1)[None])[0]
     with np.errstate(all="ignore"):
+        sizes = calibration.features.design(np.abs(reach).max(axis=1)[None])[0]
         needed = np.log10(np.abs(coefficients) @ sizes / (_PRECISION * calibration.scale.spread_y))
     digits = np.clip(np.ceil(np.nan_to_num(needed)), 6, 17).astype(int)
     return [_equation(row, terms, count) for row, count in zip(coefficients, digits, strict=True)]
