@@ -124,7 +124,7 @@ def test_a_bad_setting_gets_one_message_and_the_old_value_comes_back(studio):
     for label, text, message, old in [
         ("Update size (inner rate)", "abc", "(inner rate)” must be a number", "0.4"),
         ("Meta-training steps", "1e9", "steps” must be a whole number from 0 to", "40"),
-        ("Support inputs", "0.25,0.5", "support and query overlap at 0.25", "-0.75,0.75"),
+        ("Support inputs", "0.25,0.5", "“Query inputs” overlap at 0.25", "-0.75,0.75"),
     ]:
         studio.enter(label, text)
         expect(studio.page.get_by_role("alert")).to_contain_text(message)

@@ -78,6 +78,16 @@ def test_from_a_fleet_to_a_corrected_file(studio, tmp_path, as_file):
     )
 
 
+@on_both_hosts
+def test_a_link_to_the_example_fills_controls_that_are_still_being_built(studio):
+    studio.visit("tab=data&example=calibration&show=curves").sees("Error over 72 training tasks")
+    studio.click(CHANGE)
+    chosen = studio.page.get_by_role("combobox", name="Time").locator("option:checked")
+    expect(chosen).to_have_text("time")
+    tick(studio, "humidity")
+    studio.sees("y is predicted from x, humidity")
+
+
 def test_a_corrected_file_follows_the_calibration(studio, tmp_path, as_file):
     studio.visit("tab=data").upload(UPLOAD, "fleet.csv", as_file(fleet()))
     studio.click("Use this split")

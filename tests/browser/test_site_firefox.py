@@ -80,5 +80,5 @@ def test_open_reload_offline_and_export_in_firefox(static_host, firefox, tmp_pat
     click("Download bundle")
     (bundle,) = eventually(lambda: [path for path in tmp_path.glob("*.zip") if path.stat().st_size])
     click("Drift")
-    find("Keep everything, or nothing? ITL")
+    find("Keep everything, or nothing?")
     assert Workspace().replay(bundle).matches

@@ -31,8 +31,9 @@ EDIT_LAST_ROW = """() => new Promise((done) => {
 
 # The buttons are replaced at each redraw. The component that holds them stays.
 PRESS_OFTEN = """async (exports) => {
+  HTMLAnchorElement.prototype.click = () => {}; // Each export is recorded, and saves no file.
   for (let count = 0; count < 40; count++) {
-    exports.shadowRoot.querySelector("[data-value=freeze]").click();
+    exports.shadowRoot.querySelector("[data-value=csv]").click();
     await new Promise((done) => setTimeout(done, 50));
   }
 }"""
@@ -54,8 +55,9 @@ def test_two_tabs_see_each_others_openings_and_keep_one_chain(publish, new_tab, 
         exports.evaluate(f"one => void ({PRESS_OFTEN})(one)")
     first.tab("Evidence")
     first.sees("83 events")
+    first.page.evaluate("delete HTMLAnchorElement.prototype.click")
     ledger = read_ledger(first.download("Save the notebook", tmp_path).read_bytes())
-    assert [json.loads(line)["type"] for line in ledger.lines].count("freeze") == 80
+    assert [json.loads(line)["type"] for line in ledger.lines].count("export") == 80
     assert (ledger.damage, second.errors) == ("", [])
 
 

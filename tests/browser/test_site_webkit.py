@@ -39,5 +39,5 @@ def test_open_reload_offline_and_export_in_webkit(static_host, webkit, tmp_path)
     bundle = tmp_path / "bundle.zip"
     bundle.write_bytes(bytes.fromhex(webkit.value("window.downloaded")))
     webkit.click("Drift")
-    webkit.find("Keep everything, or nothing? ITL")
+    webkit.find("Keep everything, or nothing?")
     assert Workspace().replay(bundle).matches

@@ -108,8 +108,26 @@ function skipHiddenPlots() {
   }
 }
 
+/**
+ * A control's value may change while its view is still being built. Bokeh would throw there, and
+ * drop the rest of that patch. The view needs no telling, since it draws what its model has by then.
+ */
+function spareUnbuiltControls() {
+  const controls = Bokeh.require("models/widgets/control").ControlView.prototype;
+  const [{ connect, render }, built] = [controls, new WeakSet()];
+  controls.render = function () {
+    built.add(this);
+    render.call(this);
+  };
+  controls.connect = function (signal, slot) {
+    return connect.call(this, signal, (...given) => (built.has(this) ? slot.apply(this, given) : undefined));
+  };
+}
+
+attempt(skipHiddenPlots);
+attempt(spareUnbuiltControls);
+
 export function render({ model }) {
-  attempt(skipHiddenPlots);
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
   function showTheme(theme = attempt(() => localStorage.getItem(THEME_KEY))) {
