@@ -77,6 +77,7 @@ class FleetView(View):
         self._state.param.watch(lambda event: self._draw(), "ran")
         self._state.param.watch(lambda event: self._follow_fold(), "ran")
         page.param.watch(lambda event: page.later(self._follow_fold), "link")
+        page.later(self._follow_fold)  # The result may be here already.
         self._draw()
 
     def _sealed(self) -> Any:
