@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from browser.driving import on_both_hosts
+from browser.holding import work_held
 
 
 def pin(studio, label):
@@ -59,7 +60,7 @@ def test_the_engine_and_the_diagram_keep_what_was_typed(studio):
             expect(studio.page).to_have_url(re.compile(part))
 
 
-def test_old_results_cannot_be_saved_while_new_ones_are_computed(studio, workspace):
+def test_old_results_cannot_be_saved_while_new_ones_are_computed(studio):
     studio.visit("tab=drift&drift.durations=40000").sees("Mean of each task")
     studio.click("Simulated")
     expect(studio.button("Cancel")).to_be_visible()
@@ -71,16 +72,17 @@ def test_old_results_cannot_be_saved_while_new_ones_are_computed(studio, workspa
     expect(studio.button("Download table of the diagram")).to_be_hidden()
 
 
-def test_the_deep_sweep_follows_the_last_choice(studio):
+def test_the_deep_sweep_follows_the_last_choice(studio, workspace):
     studio.visit("tab=drift&show=deep&deep.tasks=100&deep.duration=5000")
-    studio.click("Run small widths now")
-    expect(studio.button("Cancel")).to_be_visible()
-    studio.click("The stored full sweep")
-    expect(studio.button("Cancel")).to_be_hidden()
-    studio.sees("NTP at width 1,024")
-    studio.click("Run small widths now")
-    studio.click("Cancel")
-    expect(studio.button("Try again")).to_be_visible()
+    with work_held(studio, workspace):
+        studio.click("Run small widths now")
+        expect(studio.button("Cancel")).to_be_visible()
+        studio.click("The stored full sweep")
+        expect(studio.button("Cancel")).to_be_hidden()
+        studio.sees("NTP at width 1,024")
+        studio.click("Run small widths now")
+        studio.click("Cancel")
+        expect(studio.button("Try again")).to_be_visible()
     studio.click("Settings of a live run")
     for label, text in (("Widths", "8"), ("Tasks", "2"), ("Duration", "20")):
         studio.page.get_by_role("textbox", name=re.compile(f"^{label}")).last.fill(text)
