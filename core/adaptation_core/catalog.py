@@ -16,6 +16,9 @@ _HOMES = {
     "trajectory": "experiments.drift.trajectory.experiment:TRAJECTORY",
     "stream": "experiments.stream.experiment:STREAM",
     "deep": "experiments.deep_linear.experiment:DEEP",
+    "sinusoid": "experiments.sinusoid.experiment:SINUSOID",
+    "waves": "experiments.sinusoid.experiment:WAVES",
+    "wave-study": "studies.kinds:WAVE_STUDY",
 }
 
 

@@ -67,6 +67,7 @@ def _notices(bundle: Bundle, result: Result, asked: Backend) -> list[str]:
     request, stated = result.request, result.runs[0].source_id
     claim, correction = by_todays_rules(bundle, result)
     notices = [f"Its claim: {claim}", *filter(None, [correction])]
+    notices += dict.fromkeys(run.remark for run in result.runs if run.remark)
     if request.backend != asked:
         notices.append(
             f"It does not agree under {asked}, because its unstable rates amplify rounding. "

@@ -271,6 +271,32 @@ class Workspace:
         """
         return self._run("deep", settings, backend)
 
+    def sinusoid(
+        self,
+        settings: Values = None,
+        *,
+        open: Iterable[str] = (),
+        open_all: bool = False,
+        sweep: Values = None,
+        backend: Backend = FASTEST,
+    ) -> Result:
+        """Meta-train a small network on sine waves, and score it on the benchmark's fixed ones.
+
+        A call that was interrupted goes on from its last checkpoint.
+
+        Args:
+            settings: Values by setting name. The defaults are the protocol of Finn et al. (2017).
+            open, open_all, sweep: As for `curves`.
+            backend: What trains: "numpy", or by default "jax" where it is installed. Long training
+                amplifies rounding, so their weights differ.
+
+        Returns:
+            The tables `scores` (a row for each learner, number of shots and budget), `waves` (the
+            opened held-out ones), `costs` and `weights`.
+        """
+        requests = sweep_requests(find_experiment("sinusoid"), Source(), settings, sweep, backend)
+        return self._evaluate(requests, (), open, open_all)
+
     def freeze(
         self,
         settings: Values = None,

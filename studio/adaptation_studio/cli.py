@@ -22,6 +22,7 @@ _MODULES = {
     "phase": "drift",
     "trajectory": "drift",
     "deep": "drift",
+    "sinusoid": "sinusoid",
     "study": "study",
     "ledger": "ledger",
     "replay": "replay",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.tasks import Dataset, Evidence, Task, formula_fingerprint
+from adaptation_core.datasets.waves import BENCHMARK, is_benchmark
 from adaptation_core.evidence import spending
 from adaptation_core.evidence.ledger.events import OPENED, TRAINED_ON, draft
 from adaptation_core.evidence.ledger.ledger import Entry, Ledger
@@ -20,6 +21,7 @@ from adaptation_core.experiments.history import Event
 # The lesson's training tasks are public, so showing them needs no write. Its others start sealed.
 _LESSON = {formula_fingerprint(one.coefficients): one for one in LESSON}
 PUBLIC = frozenset(key for key, one in _LESSON.items() if one.split == "train")
+FIXED = "its waves are fixed and public"
 _NEIGHBOUR = "in another notebook on this device"
 
 
@@ -87,9 +89,8 @@ class Admission:
         """Expose some of the data's tasks, and note what that spends."""
         new = [task for task in tasks if not self.has(task)]
         known = as_known(data, new)
-        unspent = [
-            t for t in tasks if t.split != "train" and t.fingerprint not in self.ledger.exposed
-        ]
+        held_out = [t for t in tasks if t.split != "train" and not is_benchmark(t.fingerprint)]
+        unspent = [task for task in held_out if task.fingerprint not in self.ledger.exposed]
         self.opened |= {one.fingerprint: one for one in as_known(data, unspent)}
         self.affected += self._spent_elsewhere(data, known)
         self._expose(data, [(task, {"reason": why}) for task in new], config_id)
@@ -167,9 +168,12 @@ class Admission:
         return replace(data, tasks=tasks, left_out=())
 
     def _is_exposed(self, key: str) -> bool:
-        return key in PUBLIC or key in self.ledger.exposed or key in self._exposed
+        is_public = key in PUBLIC or is_benchmark(key)
+        return is_public or key in self.ledger.exposed or key in self._exposed
 
     def _entry(self, key: str) -> Entry:
+        if is_benchmark(key):
+            return Entry(BENCHMARK, FIXED)
         if key in self._exposed:
             return Entry(self._exposed[key][0].name, self._exposed[key][1])
         return self.ledger.exposed.entries.get(key) or Entry(_LESSON[key].name, TRAINED_ON)

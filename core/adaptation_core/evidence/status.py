@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from adaptation_core.base import Table, from_rows, plural, shortlist
 from adaptation_core.datasets.tasks import Dataset, Task
-from adaptation_core.evidence.exposure import Admission
+from adaptation_core.datasets.waves import is_wave
+from adaptation_core.evidence.exposure import FIXED, Admission
 from adaptation_core.evidence.ledger.events import OPENED
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.experiments.experiment import Request
@@ -28,7 +29,7 @@ def statuses(data: Dataset, ledger: Ledger) -> Table:
             "split": task.split,
             "evidence": admission.evidence(task),
             "reason": admission.reason(task),
-            "family": _family(task.coefficients),
+            "family": "wave" if is_wave(task.fingerprint) else _family(task.coefficients),
             "rows": len(task.x),
             "fingerprint": task.fingerprint,
         }
@@ -59,7 +60,7 @@ def status_notices(admission: Admission, data: Dataset) -> list[str]:
     seen = [
         f"{task.name} is development evidence: {admission.reason(task)}."
         for task in held_out
-        if admission.has(task) and admission.reason(task) != OPENED
+        if admission.has(task) and admission.reason(task) not in (OPENED, FIXED)
     ]
     doubted = []
     if tasks := _doubted(admission, data):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic
 from numpy.typing import ArrayLike
 
 from adaptation_core.base import Backend, Floats, S, Steps, Table, check_backend, identifiers
+from adaptation_core.base.tables.tidy import TextColumns
 from adaptation_core.charts.chart import Chart
 from adaptation_core.datasets.loaders import Loader, Source
 from adaptation_core.datasets.tasks import Dataset, Task
@@ -65,6 +66,7 @@ class Run:
         is_unstable: Whether the settings amplify rounding, so that backends need not agree.
         source_id: The identifier of the source code that computed it.
         calibration: What there is to deploy, if its experiment `calibrates`.
+        remark: From a `retrace`, what replay says of how it was checked.
     """
 
     request: Request
@@ -75,6 +77,7 @@ class Run:
     is_unstable: bool = False
     source_id: str = field(default_factory=identifiers.source_id)
     calibration: "Calibration | None" = None
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ class Experiment(Generic[S]):
             and its claim counts plans where another's counts configurations.
         overview: What a terminal shows in place of the main table, if anything.
         calibrates: Whether its runs have a calibration, which can be saved.
+        retrace: What replay calls in place of `compute`, where training amplifies rounding. It is
+            also given a reader of the bundle's tables, by path.
     """
 
     name: str
@@ -124,6 +129,7 @@ class Experiment(Generic[S]):
     is_predeclared: bool = False
     overview: Callable[[Mapping[str, Table]], Table | None] = lambda tables: None
     calibrates: bool = False
+    retrace: Callable[[Request[S], Callable[[str], TextColumns]], Steps[Run]] | None = None
 
     def request(
         self, settings: S, source: Source | None = None, backend: Backend = "numpy"

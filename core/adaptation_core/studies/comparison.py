@@ -22,11 +22,10 @@ from adaptation_core.learning.stability import idle_notices, past_limit, rate_no
 from adaptation_core.learning.tables import parameter_magnitudes, start_tables, y_magnitude
 from adaptation_core.learning.training import Learned, check_size, learn, measure
 from adaptation_core.studies.designs.design import Design
-from adaptation_core.studies.paired import paired_columns
+from adaptation_core.studies.paired import count_diverged, paired_columns
 from adaptation_core.studies.plans import StudyPlan
 
 MOST_MEASUREMENTS = 30_000_000
-_LARGEST_ERROR = np.finfo(float).max / 2
 
 
 def check_study(design: Design, request: Request[StudyPlan]) -> None:
@@ -57,9 +56,7 @@ def compute_study(design: Design, request: Request[StudyPlan]) -> Steps[Run]:
     pair = [settings.initializations.index(name) for name in (settings.first, settings.second)]
     counted = np.where(np.isnan(errors), settings.diverged_error, errors)
     if request.bundle_format != 1:
-        # A diverged run loses to the other start's, however large that one's error is.
-        worse = np.fmax(counted[:, pair], 2 * np.minimum(errors[:, pair[::-1]], _LARGEST_ERROR))
-        counted[:, pair] = np.where(np.isnan(errors[:, pair]), worse, errors[:, pair])
+        counted[:, pair] = count_diverged(errors[:, pair], settings.diverged_error, axis=1)
     by_task = (counted / settings.repeats).reshape(len(tasks), -1, *errors.shape[1:]).sum(axis=1)
     first, second = by_task[:, pair[0]], by_task[:, pair[1]]
     which = {

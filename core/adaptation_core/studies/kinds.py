@@ -9,6 +9,7 @@ from adaptation_core.base import InputError, Steps
 from adaptation_core.datasets.loaders import FILE_TASKS, FORMULA_TASKS, Loader, Source
 from adaptation_core.datasets.nested import NESTED_TASKS
 from adaptation_core.experiments.experiment import Experiment, Request
+from adaptation_core.experiments.sinusoid.experiment import SINUSOID
 from adaptation_core.studies.charts import difference_charts
 from adaptation_core.studies.comparison import check_study, compute_study, study_size
 from adaptation_core.studies.designs.design import Design
@@ -19,6 +20,8 @@ from adaptation_core.studies.readings import compute_readings_study, rehearse_re
 from adaptation_core.studies.readings_plan import SeededReadingsPlan, is_about_readings
 from adaptation_core.studies.rehearsal import rehearse
 from adaptation_core.studies.verdict import add_verdict
+from adaptation_core.studies.waves import comparison as waves
+from adaptation_core.studies.waves.plan import SeededWavePlan, is_about_waves
 
 _OUTCOME = ("mean_difference", "interval_low", "interval_high", "wins", "losses")
 
@@ -37,7 +40,9 @@ class Kind(NamedTuple):
     size: Callable[[Request], tuple[int, int]]
 
 
-def _of_starts(name: str, design: Design, settings: type[StudyPlan], loader: Loader) -> Kind:
+def _of_starts(
+    name: str, design: Design, settings: type[StudyPlan], loader: Loader, is_drawn: bool = False
+) -> Kind:
     def checked(request: Request) -> Steps[list[str]]:
         check_study(design, request)
         return rehearse(design, request)
@@ -52,7 +57,7 @@ def _of_starts(name: str, design: Design, settings: type[StudyPlan], loader: Loa
         tables=("summary", "differences", "runs", "starts", "costs", "studies"),
         loader=loader,
         review=partial(add_verdict, design),
-        drawn_tasks=design.tasks if loader is FORMULA_TASKS else lambda request: (),
+        drawn_tasks=design.tasks if is_drawn else lambda request: (),
         is_predeclared=True,
     )
     return Kind(experiment, design, checked, partial(study_size, design))
@@ -62,7 +67,12 @@ def _nested_size(request: Request) -> tuple[int, int]:
     return sum(len(task.y) for task in request.data), len(request.data.tasks)
 
 
-_FAMILY = _of_starts("family-study", FamilyDesign(), SeededFamilyPlan, FORMULA_TASKS)
+def _wave_size(request: Request) -> tuple[int, int]:
+    plan = request.settings
+    return 0, 2 * plan.tasks * plan.repeats * len(plan.budgets)
+
+
+_FAMILY = _of_starts("family-study", FamilyDesign(), SeededFamilyPlan, FORMULA_TASKS, is_drawn=True)
 _FILE = _of_starts("file-study", FileDesign(), SeededFilePlan, FILE_TASKS)
 FAMILY_STUDY, FILE_STUDY = _FAMILY.experiment, _FILE.experiment
 READINGS_STUDY = replace(
@@ -77,11 +87,29 @@ READINGS_STUDY = replace(
     absolute_tolerance=1e-6,
 )
 _READINGS = Kind(READINGS_STUDY, NestedDesign(), rehearse_readings, _nested_size)
-KINDS = {kind.experiment.name: kind for kind in (_FAMILY, _FILE, _READINGS)}
+WAVE_STUDY = replace(
+    FAMILY_STUDY,
+    name="wave-study",
+    settings=SeededWavePlan,
+    compute=waves.compute_wave_study,
+    retrace=waves.retrace_wave_study,
+    tables=("summary", "differences", "runs", "weights", "costs", "studies"),
+    loader=None,
+    review=partial(add_verdict, waves.DESIGN),
+    drawn_tasks=waves.DESIGN.tasks,
+    relative_tolerance=SINUSOID.relative_tolerance,
+    absolute_tolerance=1e-9,
+)
+_WAVES = Kind(WAVE_STUDY, waves.DESIGN, waves.rehearse_waves, _wave_size)
+KINDS = {kind.experiment.name: kind for kind in (_FAMILY, _FILE, _READINGS, _WAVES)}
 
 
 def kind_of(source: Source, values: Mapping[str, Any]) -> Kind:
     """The kind of study that a plan's settings and its source ask for."""
+    if is_about_waves(values):
+        if source.sheet is not None:
+            raise InputError("A study of the network draws its own waves, and takes no file.")
+        return _WAVES
     if not is_about_readings(values):
         return _FAMILY if source.sheet is None else _FILE
     if source.sheet is None:

@@ -5,9 +5,20 @@ from typing import Any
 import numpy as np
 
 from adaptation_core.base import Floats
+from adaptation_core.base.interval import t_interval
 from adaptation_core.base.rounding import ROUNDING, error_magnitude
 from adaptation_core.datasets.tasks import Task
-from adaptation_core.studies.interval import t_interval
+
+_LARGEST_ERROR = np.finfo(float).max / 2
+
+
+def count_diverged(errors: Floats, least: float, axis: int) -> Floats:
+    """Two sides' errors, which lie along `axis`, with a number for each NaN.
+
+    A diverged run counts as at least `least`, and loses to the other side's however large that is.
+    """
+    worse = np.fmax(least, 2 * np.minimum(np.flip(errors, axis), _LARGEST_ERROR))
+    return np.where(np.isnan(errors), worse, errors)
 
 
 def paired_columns(tasks: list[Task], first: Floats, second: Floats, y: float) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from adaptation_core.experiments.experiment import Request, Run
 from adaptation_core.experiments.readings.fleet import Fleet, Fold
 from adaptation_core.experiments.readings.methods import STATUSES
 from adaptation_core.experiments.readings.scoring import score
-from adaptation_core.studies.paired import paired_columns
+from adaptation_core.studies.paired import count_diverged, paired_columns
 from adaptation_core.studies.readings_plan import PAIRS, ReadingsPlan
 from adaptation_core.studies.verdict import failed_runs
 
@@ -32,8 +32,7 @@ def compute_readings_study(request: Request[ReadingsPlan]) -> Steps[Run]:
     fleet = Fleet(request.data, plan.counts, plan.degree)
     errors, status = yield from _score_pair(fleet, plan)
     tasks = [task for task in fleet.tasks if task.split == "held-out"]
-    # A run that failed loses to the other's, however large that one's error is.
-    counted = np.where(np.isnan(errors), 2 * np.nan_to_num(errors[::-1]), errors)
+    counted = count_diverged(errors, 0.0, axis=0)
     which = {
         "task": [task.name for task in tasks],
         "group": [task.group for task in tasks],

@@ -153,6 +153,16 @@ def run_study(
     return assemble(runs, (yield Commit(finish)))
 
 
+def study_tables(ledger: Ledger, name: str, may_start: bool) -> tuple[str, ...]:
+    """The names of the tables that `run_study` will give. A ledger that cannot say gives none."""
+    if ledger.damage:
+        return ()
+    kind = KINDS.get(
+        str(ledger.studies[_choose(ledger, name, may_start)].declared.get("experiment"))
+    )
+    return kind.experiment.tables if kind else ()
+
+
 def _study(ledger: Ledger, name: str) -> StudyRecord:
     if name not in ledger.studies:
         raise InputError(f"There is no study {quote(name)}. {suggest(name, list(ledger.studies))}")

@@ -6,7 +6,6 @@ from adaptation_core.evidence.bundles.size import check_study_memory
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.sources import sheet_reader
 from adaptation_core.studies import running as studies
-from adaptation_core.studies.kinds import FAMILY_STUDY
 from adaptation_core.studies.verdict import list_studies
 from adaptation_studio.commands import options
 from adaptation_studio.commands.invocation import Invocation
@@ -37,7 +36,8 @@ def declare(call: Invocation) -> None:
 
     It is about a generated family, or with --data about a file's sealed tasks. It spends none
     of them, and says what would make the study descriptive. With first_readings or
-    second_readings, it compares two methods of readings.
+    second_readings, it compares two methods of readings. With model=network, it compares two
+    learners of sinusoid on newly drawn waves.
     """
     values = call.values()
     if call.given["course"]:
@@ -76,8 +76,8 @@ def list_all(call: Invocation) -> None:
 
 
 def _report(call: Invocation, may_start: bool) -> None:
-    call.check_out(tables=FAMILY_STUDY.tables)
     name, backend = call.given["name"], call.given["backend"]
+    call.check_out(tables=studies.study_tables(call.driver.ledger(), name, may_start))
     read_sheet = sheet_reader(call.data, call.reference, call.warn)
     result = call.run(studies.run_study(name, read_sheet, backend, may_start, check_study_memory))
     call.deliver(result)

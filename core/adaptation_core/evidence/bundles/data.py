@@ -12,6 +12,7 @@ from adaptation_core.base.tables.tidy import TextColumns, unguard
 from adaptation_core.datasets.clock import Clock
 from adaptation_core.datasets.loaders import Loader, StoredTask
 from adaptation_core.datasets.tasks import COEFFICIENTS, Dataset, Evidence, Task
+from adaptation_core.datasets.waves import Wave, is_wave
 from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.ledger.ledger import Ledger
 
@@ -84,8 +85,13 @@ def _task_columns(task: Task, evidence: Evidence) -> dict[str, object]:
         "fingerprint": task.fingerprint,
         "arrangement": task.arrangement,
         "group": task.group,
-        **dict(zip(COEFFICIENTS, task.coefficients or [np.nan] * 3, strict=True)),
+        **dict(zip(_names(task.fingerprint), task.coefficients or [np.nan] * 3, strict=True)),
     }
+
+
+def _names(fingerprint: str) -> Sequence[str]:
+    """The columns of a formula's coefficients."""
+    return Wave._fields if is_wave(fingerprint) else COEFFICIENTS
 
 
 class StoredData:
@@ -118,12 +124,11 @@ class StoredData:
             raise ValueError("a task has no valid split")
         if row["included"] == "False":
             return Task(name, split, row["fingerprint"], row["arrangement"])
-        span = [] if row["slope"] else self._spans[row["dataset"], row["task"]]
-        slope, intercept, curvature = (float(row[key] or "nan") for key in COEFFICIENTS)
+        cells = [row[key] for key in _names(row["fingerprint"])]
+        span = [] if cells[0] else self._spans[row["dataset"], row["task"]]
+        first, second, third = (float(cell or "nan") for cell in cells)
         rows = self._measured(span, about)
-        stored = StoredTask(
-            name, split, unguard(row["group"]), (slope, intercept, curvature), *rows
-        )
+        stored = StoredTask(name, split, unguard(row["group"]), (first, second, third), *rows)
         evidence: Evidence = "training" if split == "train" else "development"
         return loader.restore(stored, settings).marked(
             evidence, int(float(row.get("seen_periods") or 0))

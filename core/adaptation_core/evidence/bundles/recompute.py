@@ -16,7 +16,8 @@ def recompute(bundle: Bundle, requests: Sequence[Request]) -> Steps[list[Run]]:
     runs = []
     for request in requests:
         with as_mismatch(MANIFEST):
-            run = yield from request.experiment.compute(request)
+            compute, retrace = request.experiment.compute, request.experiment.retrace
+            run = yield from retrace(request, bundle.cells) if retrace else compute(request)
             runs.append(replace(run, source_id=str(bundle.manifest["source_id"])))
     return runs
 

@@ -1,18 +1,23 @@
 """The error curves, always on the same 0 to 4 axis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from adaptation_core.base import Floats, Table, format_number, from_rows, plural, select
-from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, Points
+from adaptation_core.charts.chart import Band, Chart, Line, Mark
+from adaptation_core.charts.error_curves import (
+    AXIS_TOP,
+    budget_mark,
+    curve_marks,
+    describe_errors,
+    error_axes,
+)
 from adaptation_core.charts.styles import GREY, Style
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.learning.metalearners import STARTS
 from adaptation_core.learning.models.line import LINE
-from adaptation_core.learning.settings import LearningSettings
 
-AXIS_TOP = 4.0
 _MOST_SINGLE_CHARTS = 8
 
 
@@ -28,14 +33,14 @@ def curve_chart(request: Request, curves: Table, task: str, updates: int | None 
         label = f"floor: best possible {shape} ({format_number(floor)})"
         marks.append(Line([0, max(budgets[-1], 1)], level, Style(GREY, "dashdot"), label, 1.2))
     if updates is not None:
-        marks.append(Line([updates] * 2, [0, AXIS_TOP], Style(GREY), width=14, alpha=0.16))
+        marks.append(budget_mark(updates))
     names = request.settings.initializations
     for name, values in zip(names, errors, strict=True):
-        marks += curve_marks(name, budgets, values, negligible)
+        marks += curve_marks(name, STARTS[name].style, budgets, values, negligible)
     place = -1 if updates is None else request.settings.budgets.index(updates)
     return Chart(
         f"Error on {task}",
-        *error_axes(request.settings),
+        *error_axes(request.settings.budgets, request.settings.is_scaled),
         marks,
         describe_errors(names, errors, int(budgets[place]), place, negligible),
         select(rows, "initialization", "updates", "query_mse", "clipped", "status"),
@@ -60,8 +65,9 @@ def spread_chart(request: Request, curves: Table) -> Chart:
     table = []
     for index, name in enumerate(names):
         band = np.minimum([low[index], high[index]], AXIS_TOP)
-        marks.append(Band(budgets, band[0], band[1], STARTS[name].style))
-        marks += curve_marks(name, np.array(budgets, dtype=np.float64), median[index], negligible)
+        style = STARTS[name].style
+        marks.append(Band(budgets, band[0], band[1], style))
+        marks += curve_marks(name, style, np.array(budgets, dtype=float), median[index], negligible)
         table += [
             {
                 "initialization": name,
@@ -82,7 +88,7 @@ def spread_chart(request: Request, curves: Table) -> Chart:
         summary += f" Tasks that ended worse than they began: {', '.join(hurt)}."
     return Chart(
         f"Error over {plural(len(errors), kind)}",
-        *error_axes(request.settings),
+        *error_axes(request.settings.budgets, request.settings.is_scaled),
         marks,
         summary,
         from_rows(table),
@@ -106,55 +112,3 @@ def report_charts(request: Request, tables: Mapping[str, Table]) -> list[Chart]:
 def _by_start(request: Request, rows: Table) -> Floats:
     settings = request.settings
     return rows["query_mse"].reshape(-1, len(settings.initializations), len(settings.budgets))
-
-
-def error_axes(settings: LearningSettings) -> tuple[Axis, Axis]:
-    """Updates against the query error, from 0 to 4."""
-    budgets = settings.budgets
-    end = max(budgets[-1], 1)
-    is_legible = np.diff(budgets).min(initial=end) >= end / 14
-    ticks = {float(budget): str(budget) for budget in budgets} if is_legible else None
-    units = "scaled MSE" if settings.is_scaled else "MSE"
-    return (
-        Axis("Updates on the support", -0.04 * end, 1.04 * end, ticks=ticks),
-        Axis(f"Query error ({units})", 0.0, AXIS_TOP),
-    )
-
-
-def curve_marks(name: str, budgets: Floats, errors: Floats, negligible: float) -> list[Mark]:
-    """One start's error curve. What is above the axis is a triangle at its top."""
-    style = STARTS[name].style
-    clipped = ~(errors <= AXIS_TOP)
-    drawn = np.where(clipped, AXIS_TOP, errors)
-    tips = np.array(
-        [
-            f"{name}, {plural(int(budget), 'update')}: {format_number(error, 3, negligible)}"
-            for budget, error in zip(budgets, errors, strict=True)
-        ]
-    )
-    marks: list[Mark] = [
-        Line(budgets, drawn, style._replace(marker=""), name, 2.2),
-        Points(budgets[~clipped], drawn[~clipped], style, name, tips=tips[~clipped].tolist()),
-    ]
-    if clipped.any():
-        over = Style(style.colour, marker="triangle", hollow=True)
-        label, texts = f"{name}, clipped at 4", tips[clipped].tolist()
-        marks.append(Points(budgets[clipped], drawn[clipped], over, label, 14, tips=texts))
-    return marks
-
-
-def describe_errors(
-    names: Sequence[str], errors: Floats, budget: int, place: int, negligible: float
-) -> str:
-    """Each start's error (starts, budgets) in words: before any update, and at one budget."""
-
-    def listed(values: Floats) -> str:
-        return ", ".join(
-            f"{name} {format_number(v, 3, negligible)}"
-            for name, v in zip(names, values, strict=True)
-        )
-
-    before = f"Before any update: {listed(errors[:, 0])}."
-    if budget == 0:
-        return before + " Lower is better."
-    return f"{before} After {plural(budget, 'update')}: {listed(errors[:, place])}."

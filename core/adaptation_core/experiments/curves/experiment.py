@@ -7,9 +7,10 @@ import numpy as np
 
 from adaptation_core.base import Flags, Steps, Table, finite, grid, plural, shortlist
 from adaptation_core.base.rounding import ROUNDING, error_magnitude
+from adaptation_core.charts.error_curves import AXIS_TOP
 from adaptation_core.datasets.loaders import FILE_TASKS, FORMULA_TASKS, Source
 from adaptation_core.datasets.tasks import Task, join_rows
-from adaptation_core.experiments.curves.charts import AXIS_TOP, report_charts
+from adaptation_core.experiments.curves.charts import report_charts
 from adaptation_core.experiments.curves.settings import FileSettings, LessonSettings
 from adaptation_core.experiments.curves.targets import target_columns
 from adaptation_core.experiments.experiment import Experiment, Request, Run

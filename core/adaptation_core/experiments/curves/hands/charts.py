@@ -7,13 +7,14 @@ import numpy as np
 
 from adaptation_core.base import Floats, Table, format_number, plural
 from adaptation_core.charts.chart import Axis, Chart, Handle, Line, Mark, Points
-from adaptation_core.charts.styles import GREY, INK, Style
-from adaptation_core.experiments.curves.charts import (
+from adaptation_core.charts.error_curves import (
     AXIS_TOP,
+    budget_mark,
     curve_marks,
     describe_errors,
     error_axes,
 )
+from adaptation_core.charts.styles import GREY, INK, Style
 from adaptation_core.experiments.curves.hands.race import PRACTICE, SHAPED_AT, Race
 from adaptation_core.experiments.curves.plane import plane_columns, rings
 from adaptation_core.learning.metalearners import STARTS
@@ -138,13 +139,13 @@ def _task(race: Race, frame: Frame, updates: int, support: Sequence[float]) -> C
 def _errors(race: Race, updates: int) -> Chart:
     settings, names = race.settings, list(race.paths)
     budgets = np.array(settings.budgets, dtype=np.float64)
-    marks: list[Mark] = [Line([updates] * 2, [0, AXIS_TOP], Style(GREY), width=14, alpha=0.16)]
+    marks: list[Mark] = [budget_mark(updates)]
     if race.floor > 1e-9:
         level, label = [min(race.floor, AXIS_TOP)] * 2, f"floor ({format_number(race.floor)})"
         marks.append(Line([0, max(budgets[-1], 1)], level, Style(GREY, "dashdot"), label, 1.2))
     for name, errors in zip(names, race.errors, strict=True):
-        marks += curve_marks(name, budgets, errors, 1e-14)
+        marks += curve_marks(name, STARTS[name].style, budgets, errors, 1e-14)
     summary = describe_errors(names, race.errors, updates, settings.budgets.index(updates), 1e-14)
     if clipped := int((~(race.errors <= AXIS_TOP)).sum()):
         summary += f" {clipped:,} of {race.errors.size:,} values are clipped."
-    return Chart("The race", *error_axes(settings), marks, summary, _NO_TABLE)
+    return Chart("The race", *error_axes(settings.budgets), marks, summary, _NO_TABLE)

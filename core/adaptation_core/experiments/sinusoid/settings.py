@@ -1,0 +1,179 @@
+"""The settings of the sinusoid benchmark. The defaults are the protocol of the paper's code."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import param
+
+from adaptation_core.base import InputError, ListSetting, Settings, as_text
+from adaptation_core.datasets.waves import WaveFamily, WaveInputs
+from adaptation_core.learning.metalearners.network.learners import LEARNERS, Learner
+
+MOST_TASK_UPDATES = 10_000_000
+STORED_FAMILIES = {"fixed": [1.0], "varied": [0.5, 1.5]}
+"""The range of frequencies of each family that has stored weights."""
+
+
+class TrainingSettings(WaveFamily):
+    """All that a learner's weights depend on."""
+
+    seed = param.Integer(
+        0,
+        bounds=(0, 2**32 - 1),
+        label="Seed",
+        doc="Draws the initial weights and the training waves, and never the benchmark's waves.",
+    )
+    outer_updates = param.Integer(
+        70_000,
+        bounds=(0, 1_000_000),
+        label="Meta-training steps",
+        doc="How many Adam updates build each learned start.",
+    )
+    outer_rate = param.Number(
+        0.001,
+        bounds=(0, 10),
+        inclusive_bounds=(False, True),
+        label="Outer rate",
+        doc="Adam's rate.",
+    )
+    tasks_per_update = param.Integer(
+        25,
+        bounds=(1, 200),
+        label="Waves in each step",
+        doc="How many fresh waves each outer update learns from.",
+    )
+    training_shots = param.Integer(
+        0,
+        bounds=(0, 50),
+        label="Support points in training",
+        doc="The support points of each training wave; 0 gives each learner its own number.",
+    )
+    inner_rate = param.Number(
+        0.0,
+        bounds=(0, 10),
+        label="Update size (inner rate)",
+        doc="The rate of support updates, in training and after; 0 gives each learner its own.",
+    )
+
+    def learner(self, name: str) -> Learner:
+        """The learner of that name, with what these settings change in it."""
+        own = LEARNERS[name]
+        rate = 0.0 if own.adapts == "ridge" else self.inner_rate or own.inner_rate
+        return own._replace(inner_rate=rate, shots=self.training_shots or own.shots)
+
+
+class CurveSettings(Settings):
+    """Which learners are compared, and at which budgets."""
+
+    learners: Any = ListSetting(
+        ["maml", "ridge", "pooled"],
+        each=param.Selector(objects=list(LEARNERS)),
+        length=(1, 20),
+        label="Learners",
+        doc="The learners to compare.",
+    )
+    budgets: Any = ListSetting(
+        [0, 1, 2, 5, 10],
+        each=param.Integer(bounds=(0, 1000)),
+        length=(1, 101),
+        label="Budgets",
+        doc="The numbers of updates after which error is measured; 0 is always included.",
+    )
+
+    @classmethod
+    def parse(cls, key: str, value: Any) -> Any:
+        parsed = super().parse(key, value)
+        return super().parse(key, list({0, *parsed})) if key == "budgets" else parsed
+
+
+class WeightSettings(TrainingSettings):
+    """The training, and whether its weights are made now or come with the studio."""
+
+    weights = param.Selector(
+        default="trained",
+        objects=["trained", "stored"],
+        label="Weights",
+        doc="Whether to train now, or to use the weights that come with the studio.",
+    )
+
+    @property
+    def training(self) -> TrainingSettings:
+        """The settings that make the weights."""
+        return self
+
+    @property
+    def stored_family(self) -> str:
+        """The family whose stored weights are used; empty where they are trained now."""
+        if self.weights == "trained":
+            return ""
+        for family in STORED_FAMILIES:
+            if not (changes := stored_training(family).differences(self)):
+                return family
+        key = next((key for key in changes if key != "frequency"), "frequency")
+        raise InputError(
+            f"No stored weights were trained with {key}={as_text(getattr(self, key))}. They have "
+            "the default training, with frequency=1 or frequency=0.5,1.5. Set weights=trained."
+        )
+
+    def check(self) -> None:
+        super().check()
+        _ = self.stored_family
+
+
+class SinusoidSettings(WaveInputs, WeightSettings, CurveSettings):
+    """The settings of the benchmark."""
+
+    shots: Any = ListSetting(
+        [5],
+        each=param.Integer(1, bounds=(1, 100)),
+        length=(1, 20),
+        label="Shots",
+        doc="The numbers of support points with which each benchmark wave is tested.",
+    )
+    test_tasks = param.Integer(
+        2000,
+        bounds=(2, 100_000),
+        label="Benchmark waves",
+        doc="How many of the family's fixed benchmark waves are scored.",
+    )
+
+    def check(self) -> None:
+        super().check()
+        check_size(self.test_tasks * len(self.shots) * len(self.learners), self.budgets)
+
+
+class WaveSettings(WaveInputs, CurveSettings):
+    """The settings of the held-out waves on the page, which adapts from stored weights."""
+
+    family = param.Selector(
+        default="fixed",
+        objects=list(STORED_FAMILIES),
+        label="Training waves",
+        doc="Whether the stored weights were trained on waves of a fixed or a varied frequency.",
+    )
+
+    @property
+    def stored_family(self) -> str:
+        """The family whose stored weights are used."""
+        return self.family
+
+    @property
+    def training(self) -> TrainingSettings:
+        """The settings that made the weights."""
+        return stored_training(self.family)
+
+
+def check_size(runs: int, budgets: Sequence[int]) -> None:
+    """Refuse, before any work, that many runs on a wave where they would take many minutes."""
+    if (updates := runs * (budgets[-1] + len(budgets))) > MOST_TASK_UPDATES:
+        raise InputError(
+            f"This run is too large: {updates:,} updates and measurements of a wave, where the "
+            f"limit is {MOST_TASK_UPDATES:,}. Use fewer waves, learners or updates."
+        )
+
+
+@cache
+def stored_training(family: str) -> TrainingSettings:
+    """How the stored weights of one of `STORED_FAMILIES` were trained."""
+    return TrainingSettings(frequency=STORED_FAMILIES[family])

@@ -1,0 +1,126 @@
+"""A small ReLU network with one input and one output, with its derivatives written out.
+
+Its parameters lie layer by layer: each layer's weights (inputs, outputs) by rows, then its biases.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptation_core.base import Floats, Integers
+
+_INITIAL_SPREAD = 0.01
+
+
+class Points(NamedTuple):
+    """A batch for the network: x and y as (tasks, rows). Every task has the same number of rows."""
+
+    rows: Integers
+    x: Floats
+    y: Floats
+
+
+class Layer(NamedTuple):
+    """One layer's weights (..., inputs, outputs) and biases (..., 1, outputs)."""
+
+    weights: Floats
+    biases: Floats
+
+
+class Pass(NamedTuple):
+    """Backpropagation's record, with an array (tasks, rows, units) for each layer.
+
+    `inputs` are what the layers were given. `deltas` are the loss's derivatives by their outputs,
+    before the ReLU.
+    """
+
+    inputs: list[Floats]
+    deltas: list[Floats]
+
+
+@dataclass(frozen=True)
+class Network:
+    """The `Model` with layers of these `sizes`, whose initial weights `seed` draws."""
+
+    seed: int = 0
+    sizes: tuple[int, ...] = (1, 40, 40, 1)
+
+    @property
+    def head(self) -> slice:
+        """Where the last layer lies among the parameters."""
+        return slice(-self.sizes[-2] - 1, None)
+
+    def initial(self) -> Floats:
+        """Weights from a normal distribution cut off at 2σ, with σ = 0.01, and biases of zero."""
+        random, parts = np.random.RandomState(self.seed), []
+        for inputs, outputs in pairwise(self.sizes):
+            weights = random.standard_normal(inputs * outputs)
+            while (is_far := np.abs(weights) > 2).any():
+                weights[is_far] = random.standard_normal(is_far.sum())
+            parts += [_INITIAL_SPREAD * weights, np.zeros(outputs)]
+        return np.concatenate(parts)
+
+    def batch(self, x: Floats, y: Floats, counts: Integers) -> Points:
+        shape = len(counts), int(counts[0])
+        return Points(counts, x.reshape(shape), y.reshape(shape))
+
+    def layers(self, parameters: Floats) -> list[Layer]:
+        """The parameters (..., P), layer by layer."""
+        layers, start = [], 0
+        for inputs, outputs in pairwise(self.sizes):
+            end = start + (inputs + 1) * outputs
+            matrix = parameters[..., start:end].reshape(*parameters.shape[:-1], -1, outputs)
+            layers.append(Layer(matrix[..., :-1, :], matrix[..., -1:, :]))
+            start = end
+        return layers
+
+    def activations(self, parameters: Floats, x: Floats) -> list[Floats]:
+        """The input x (..., rows), each hidden layer and the output, as (..., rows, units)."""
+        values, layers = [x[..., None]], self.layers(parameters)
+        for place, (weights, biases) in enumerate(layers, 1):
+            summed = values[-1] @ weights + biases
+            values.append(summed * (summed > 0) if place < len(layers) else summed)
+        return values
+
+    def predict(self, parameters: Floats, x: Floats) -> Floats:
+        return self.activations(parameters, x)[-1][..., 0]
+
+    def error(self, parameters: Floats, batch: Points) -> Floats:
+        return ((self.predict(parameters, batch.x) - batch.y) ** 2).mean(axis=-1)
+
+    def backpropagate(self, parameters: Floats, batch: Points) -> Pass:
+        """One pass forward and one back, for each task's loss."""
+        *inputs, output = self.activations(parameters, batch.x)
+        deltas = [(output - batch.y[..., None]) / batch.y.shape[-1]]
+        for layer, hidden in zip(self.layers(parameters)[:0:-1], inputs[:0:-1], strict=True):
+            deltas.insert(0, (deltas[0] @ layer.weights.mT) * (hidden > 0))
+        return Pass(inputs, deltas)
+
+    def gradient(self, parameters: Floats, batch: Points) -> Floats:
+        inputs, deltas = self.backpropagate(parameters, batch)
+        pairs = zip(inputs, deltas, strict=True)
+        return _flatten([Layer(given.mT @ delta, delta.sum(axis=-2)) for given, delta in pairs])
+
+    def hessian_product(self, parameters: Floats, batch: Points, vectors: Floats) -> Floats:
+        """Pearlmutter's method: how each quantity of backpropagation changes along the vectors."""
+        inputs, deltas = self.backpropagate(parameters, batch)
+        layers, moves = self.layers(parameters), self.layers(vectors)
+        changes = [np.zeros_like(inputs[0])]
+        for place, (layer, move) in enumerate(zip(layers, moves, strict=True)):
+            change = changes[-1] @ layer.weights + inputs[place] @ move.weights + move.biases
+            changes.append(change * (inputs[place + 1] > 0) if place + 1 < len(layers) else change)
+        change, products = changes.pop() / batch.y.shape[-1], []
+        for place in reversed(range(len(layers))):
+            given, delta = inputs[place], deltas[place]
+            products.append(Layer(changes[place].mT @ delta + given.mT @ change, change.sum(-2)))
+            if place:
+                change = change @ layers[place].weights.mT + delta @ moves[place].weights.mT
+                change *= given > 0
+        return _flatten(products[::-1])
+
+
+def _flatten(layers: list[Layer]) -> Floats:
+    """Each task's layers as one vector, (tasks, P)."""
+    return np.concatenate([part.reshape(len(part), -1) for one in layers for part in one], axis=1)

@@ -1,0 +1,1 @@
+"""Studies of two of the network's learners, on waves that are drawn as the study starts."""
