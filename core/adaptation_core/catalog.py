@@ -19,6 +19,7 @@ _HOMES = {
     "sinusoid": "experiments.sinusoid.experiment:SINUSOID",
     "waves": "experiments.sinusoid.experiment:WAVES",
     "wave-study": "studies.kinds:WAVE_STUDY",
+    "images": "experiments.images.experiment:IMAGES",
 }
 
 

@@ -1,7 +1,7 @@
 """Replay: compute a bundle again from its settings and data, and name the first difference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adaptation_core.base import Backend, Commit, Steps, check_backend, plural, source_id
 from adaptation_core.base.tables.tidy import column_type
@@ -18,7 +18,7 @@ from adaptation_core.evidence.exposure import Admission
 from adaptation_core.evidence.gate import READ, announce, configurations, expose_shown
 from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.result import Result
-from adaptation_core.experiments.experiment import Run
+from adaptation_core.experiments.experiment import Resources, Run
 
 _REPLAYED = "it was in a bundle that was replayed"
 
@@ -38,12 +38,15 @@ class Replay:
     notices: tuple[str, ...] = ()
 
 
-def replay(content: bytes, backend: Backend | None = None) -> Steps[Replay]:
+def replay(
+    content: bytes, backend: Backend | None = None, resources: Resources | None = None
+) -> Steps[Replay]:
     """Replay a bundle, on the backend that made it unless one is named. It exposes its tasks."""
     check_backend(backend or "numpy")
     bundle, spent = open_bundle(content), []
     try:
         requests = read_requests(bundle, find_experiment, backend)
+        requests = [replace(one, resources=resources or one.resources) for one in requests]
         check_submission(bundle, requests[0].data)
         runs = yield from recompute(bundle, requests)
         admission = _admission((yield READ), runs)

@@ -22,7 +22,7 @@ from adaptation_core.evidence.calibrations import export_calibration, saved_cali
 from adaptation_core.evidence.result import Result
 from adaptation_core.evidence.status import statuses
 from adaptation_core.experiments.curves.experiment import curves_for
-from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.experiment import Request, Resources
 from adaptation_core.experiments.readings.settings import fit_values
 from adaptation_core.experiments.sweeps import sweep_requests
 from adaptation_core.replay import Replay, replay
@@ -297,6 +297,38 @@ class Workspace:
         requests = sweep_requests(find_experiment("sinusoid"), Source(), settings, sweep, backend)
         return self._evaluate(requests, (), open, open_all)
 
+    def images(
+        self,
+        settings: Values = None,
+        *,
+        preset: str | None = None,
+        data: File | None = None,
+        sweep: Values = None,
+        cluster: str | None = None,
+    ) -> Result:
+        """Train ITL, a window and JTL through a sequence of image tasks. It needs the extra images.
+
+        The estimated time of long work is logged as a warning, by the logger "adaptation_core".
+        A call that was interrupted goes on from its finished runs.
+
+        Args:
+            settings: Values by setting name. `benchmark` chooses what changes between tasks.
+            preset: One of the source's benchmarks, such as "PC-16". `settings` win over it.
+            data: A folder or an archive of images. With none, scikit-learn's digits are used.
+            sweep: As for `curves`.
+            cluster: The address of a Dask scheduler, whose workers then do the runs.
+
+        Returns:
+            The tables `agents` (a row for each agent and duration), `curves` and `tests`.
+        """
+        from adaptation_core.experiments.images.settings import preset_values
+
+        values = {**preset_values(preset, settings or {}), **(settings or {})}
+        requests = sweep_requests(find_experiment("images"), Source(), values, sweep)
+        resources = _resources(data, cluster)
+        inputs = [resources.data.absolute()] if resources.data else []
+        return self._evaluate([replace(one, resources=resources) for one in requests], inputs)
+
     def freeze(
         self,
         settings: Values = None,
@@ -369,17 +401,26 @@ class Workspace:
         steps = studies.run_study(name, read_sheet, backend, check=check_study_memory)
         return self._result(steps, paths_of(data, reference))
 
-    def replay(self, bundle: File, *, backend: Backend | None = None) -> Replay:
+    def replay(
+        self,
+        bundle: File,
+        *,
+        backend: Backend | None = None,
+        data: File | None = None,
+        cluster: str | None = None,
+    ) -> Replay:
         """Compute a bundle again and compare every number. That exposes its tasks in this ledger.
 
         Args:
             bundle: The path of a bundle, as a zip or as its text.
             backend: "numpy" or "jax". By default it is the one that made the bundle.
+            data, cluster: As for `images`, whose bundles hold no images.
 
         Returns:
             Whether it replays, and else where it first differs.
         """
-        return self._driver.run(replay(read_within(Path(bundle), MAX_BUNDLE_BYTES), backend))
+        content = read_within(Path(bundle), MAX_BUNDLE_BYTES)
+        return self._driver.run(replay(content, backend, _resources(data, cluster)))
 
     def _source(self, data: Data | None, columns: Values, reference: Data | None) -> Source:
         return self._driver.source(file_source(data, columns, reference))
@@ -421,6 +462,10 @@ class Workspace:
         else:
             self._driver.run(record_export(result, "table"))
             save(path, result.table.to_csv().encode())
+
+
+def _resources(data: File | None, cluster: str | None) -> Resources:
+    return Resources(None if data is None else Path(data), cluster or "", _LOG.warning)
 
 
 def _names(given: Iterable[str]) -> list[str]:

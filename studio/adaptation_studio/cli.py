@@ -23,6 +23,7 @@ _MODULES = {
     "trajectory": "drift",
     "deep": "drift",
     "sinusoid": "sinusoid",
+    "images": "images",
     "study": "study",
     "ledger": "ledger",
     "replay": "replay",

@@ -8,8 +8,10 @@ import sys
 from adaptation_core.base import Settings, allowed, as_text
 from adaptation_core.catalog import find_experiment
 from adaptation_core.experiments.readings.settings import ReadingsSettings
+from adaptation_core.experiments.sinusoid.settings import WeightSettings
 from adaptation_core.studies.plans import FamilyPlan
 from adaptation_core.studies.readings_plan import ReadingsPlan
+from adaptation_core.studies.waves.plan import WavePlan
 
 _OPENING = """# Settings
 
@@ -22,9 +24,18 @@ course file and in a link. Lists are comma-separated in text. `--set` wins over 
 
 def reference() -> str:
     """The page, as Markdown."""
-    lesson, file, phase, trajectory, stream, deep = (
+    lesson, file, phase, trajectory, stream, deep, sinusoid, images = (
         find_experiment(name).settings
-        for name in ("curves", "calibration", "phase", "trajectory", "stream", "deep")
+        for name in (
+            "curves",
+            "calibration",
+            "phase",
+            "trajectory",
+            "stream",
+            "deep",
+            "sinusoid",
+            "images",
+        )
     )
     on_file = "It has the lesson's settings, less `support`, `query` and your start, and these."
     in_study = (
@@ -32,6 +43,10 @@ def reference() -> str:
         "there is no `tasks`, `slope`, `intercept`, `curvature` or `noise`."
     )
     of_pairs = "It has the settings of `readings` from `degree` on, and these."
+    on_waves = (
+        "It has the settings of `sinusoid` from `amplitude` to `weights`, which is `stored` by "
+        "default here, and these."
+    )
     in_cell = "It has the settings of `phase` from `engine` to `tau`, and these."
     sections = [
         _section("`curves` and `tasks`", "", lesson),
@@ -43,6 +58,9 @@ def reference() -> str:
         _section("`phase`", "", phase),
         _section("`trajectory`", in_cell, trajectory, phase),
         _section("`deep`", "", deep),
+        _section("`sinusoid`", "", sinusoid),
+        _section("`study declare`, for the network", on_waves, WavePlan, WeightSettings),
+        _section("`images`", "", images),
     ]
     return "\n".join([_OPENING, *sections])
 

@@ -3,6 +3,7 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from adaptation_core.base import Backend, InputError, Progress, Steps, Table, from_rows
@@ -20,8 +21,10 @@ from adaptation_core.evidence.bundles.reader import (
     read_requests,
 )
 from adaptation_core.evidence.bundles.recompute import by_todays_rules, confirm, recompute
-from adaptation_core.experiments.experiment import Request
+from adaptation_core.experiments.experiment import Request, Resources
 
+_IN_A_FOLDER = Resources(most_seconds=120)
+"""One file may not hold up the rest for long."""
 _BLANK = {
     "file": "",
     "student": "",
@@ -74,6 +77,7 @@ def check_submissions(
             if assignment:
                 row["questions_changed"] = _check_assignment(bundle, assignment)
             check_submission(bundle, requests[0].data)
+            requests = [replace(one, resources=_IN_A_FOLDER) for one in requests]
             result = yield from confirm(bundle, (yield from recompute(bundle, requests)))
             _, row["detail"] = by_todays_rules(bundle, result)
             with as_mismatch(LEDGER):

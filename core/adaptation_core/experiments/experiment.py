@@ -7,6 +7,7 @@ for an experiment's name. docs/architecture.md shows how to add one.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
 from numpy.typing import ArrayLike
@@ -20,6 +21,25 @@ from adaptation_core.experiments.history import History
 
 if TYPE_CHECKING:
     from adaptation_core.experiments.calibration.calibration import Calibration
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What heavy work may use outside its request. None of it is stored, or changes a number.
+
+    Attributes:
+        data: Where to find data that the settings name by checksum alone.
+        cluster: The address of a Dask scheduler that takes the work.
+        tell: Hears what the user should know before the result, such as its estimated time.
+        most_seconds: Work that is estimated to take longer is refused.
+        opened: What was read from `data`, which the requests of one call share.
+    """
+
+    data: Path | None = None
+    cluster: str = ""
+    tell: Callable[[str], None] = lambda message: None
+    most_seconds: float = float("inf")
+    opened: dict[Any, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,6 +61,7 @@ class Request(Generic[S]):
     cache: dict[str, Floats] = field(default_factory=dict, compare=False)
     is_stored: bool = field(default=False, compare=False)
     bundle_format: int | None = None
+    resources: Resources = field(default_factory=Resources, compare=False)
 
     def __post_init__(self) -> None:
         if not self.is_stored:
@@ -106,6 +127,7 @@ class Experiment(Generic[S]):
             and its claim counts plans where another's counts configurations.
         overview: What a terminal shows in place of the main table, if anything.
         calibrates: Whether its runs have a calibration, which can be saved.
+        prepare: Completes requests from their `Resources`, before anything is computed or cached.
         retrace: What replay calls in place of `compute`, where training amplifies rounding. It is
             also given a reader of the bundle's tables, by path.
     """
@@ -129,6 +151,7 @@ class Experiment(Generic[S]):
     is_predeclared: bool = False
     overview: Callable[[Mapping[str, Table]], Table | None] = lambda tables: None
     calibrates: bool = False
+    prepare: Callable[[Sequence[Request[S]]], Steps[list[Request[S]]]] | None = None
     retrace: Callable[[Request[S], Callable[[str], TextColumns]], Steps[Run]] | None = None
 
     def request(

@@ -18,7 +18,7 @@ from adaptation_core.evidence.bundles.size import check_export, check_sweep
 from adaptation_core.evidence.calibrations import ONE_ONLY, export_calibration
 from adaptation_core.evidence.result import Result
 from adaptation_core.experiments.curves.experiment import curves_for
-from adaptation_core.experiments.experiment import Experiment, Request
+from adaptation_core.experiments.experiment import Experiment, Request, Resources
 from adaptation_core.experiments.sweeps import sweep_requests
 from adaptation_core.sources import file_source
 from adaptation_studio.commands import interrupts, output
@@ -85,6 +85,12 @@ class Invocation:
         student = ["", *students(self.driver.ledger(), self.course.assignment)][-1]
         return source._replace(formulas=self.course.formulas(student))
 
+    @functools.cached_property
+    def resources(self) -> Resources:
+        """The images and the cluster, for a command that takes them."""
+        images, cluster = self.given.get("images"), self.given.get("cluster")
+        return Resources(None if images is None else Path(images), cluster or "", output.tell)
+
     def values(self, **fixed: Any) -> dict[str, Any]:
         """Settings from the course, the config file, `--set` and `fixed`; the later win."""
         values: dict[str, Any] = {}
@@ -106,8 +112,10 @@ class Invocation:
         """The request for the tasks' curves, for a command that will not run it."""
         return sweep_requests(curves_for(self.source), self.source, self.values())[0]
 
-    def evaluate(self, experiment: Experiment, **fixed: Any) -> Result:
-        """Run an experiment through the gate, and deliver its result."""
+    def evaluate(
+        self, experiment: Experiment, preset: Mapping[str, Any] | None = None, **fixed: Any
+    ) -> Result:
+        """Run an experiment through the gate, and deliver its result. `preset` has defaults."""
         self.check_out(
             [".csv", ".zip", *([".json"] if experiment.calibrates else [])], experiment.tables
         )
@@ -116,14 +124,17 @@ class Invocation:
             raise InputError(ONE_ONLY)
         if len(dict(sweep)) < len(sweep):
             raise InputError("Give each setting's values in one --sweep.")
-        values, backend = self.values(**fixed), self.given.get("backend", "numpy")
+        values = {**(preset or {}), **self.values(**fixed)}
+        backend = self.given.get("backend", "numpy")
         check = check_sweep if self._is_bundle else None
         variants = sweep_requests(experiment, self.source, values, dict(sweep), backend, check)
         labels = self.given.get("labels") or [""] * len(variants)
         if len(labels) != len(variants):
             raise InputError(f"Give one --label for each of the {len(variants)} configurations.")
         requests = [
-            replace(request, label=label.encode(errors="replace").decode())
+            replace(
+                request, label=label.encode(errors="replace").decode(), resources=self.resources
+            )
             for request, label in zip(variants, labels, strict=True)
         ]
         opening, open_all = self.given.get("opening", ()), self.given.get("open_all", False)
@@ -149,7 +160,7 @@ class Invocation:
 
     def check_writable(self, out: str) -> None:
         """Refuse to write over one of this command's inputs, a ledger or a read-only file."""
-        inputs = (self.given.get(key) for key in ("config", "course", "path"))
+        inputs = (self.given.get(key) for key in ("config", "course", "path", "images"))
         check_writable(Path(out), [*filter(None, inputs), *paths_of(self.data, self.reference)])
 
     def deliver(self, result: Result) -> None:

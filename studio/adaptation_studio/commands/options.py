@@ -66,6 +66,10 @@ _TASKS = (
 )
 DATA = (FILE, *_TASKS, COURSE)
 FLEET = (_FILES(required=True), *_TASKS)
+IMAGES = (
+    click.option("--data", "images", metavar="PATH", help="Images, in a folder or an archive."),
+    click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler that trains on them."),
+)
 OPENING = (
     _repeatable("--open", "opening", metavar="TASK", help="Open a task, for good."),
     click.option("--open-all", is_flag=True, help="Open every held-out task, for good."),

@@ -25,6 +25,7 @@ _CLUTTER = (".", "__MACOSX", "Thumbs.db")
 @options.invoked(
     click.argument("path", metavar="BUNDLE|FOLDER"),
     options.backend(None),
+    *options.IMAGES,
     options.COURSE,
     options.OUT_TABLE,
     click.option("--table", metavar="NAME", help="results (the default), or the written answers."),
@@ -39,13 +40,16 @@ def replay(call: Invocation) -> int:
     if path.is_dir() or any(call.given[key] for key in ("out", "course", "table")):
         return _verdicts(call, path)
     check_open()
-    result = call.run(replaying.replay(read_within(path, MAX_BUNDLE_BYTES), call.given["backend"]))
+    content = read_within(path, MAX_BUNDLE_BYTES)
+    result = call.run(replaying.replay(content, call.given["backend"], call.resources))
     click.echo(plain(result.message), err=not result.matches)
     tell(*result.notices)
     return 0 if result.matches else 1
 
 
 def _verdicts(call: Invocation, path: Path) -> int:
+    if call.given["images"] or call.given["cluster"]:
+        raise InputError("--data and --cluster are for one bundle, with no --out.")
     call.check_out([".csv"], ("results", "answers"))
     out, root = call.given["out"], path if path.is_dir() else path.parent
     found = sorted(path.rglob("*")) if path.is_dir() else [path]

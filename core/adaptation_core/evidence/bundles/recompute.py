@@ -13,6 +13,8 @@ from adaptation_core.experiments.experiment import Request, Run
 
 def recompute(bundle: Bundle, requests: Sequence[Request]) -> Steps[list[Run]]:
     """Run the bundle's requests."""
+    if prepare := requests[0].experiment.prepare:  # What is missing here is no fault of the bundle.
+        requests = yield from prepare(requests)
     runs = []
     for request in requests:
         with as_mismatch(MANIFEST):

@@ -1,0 +1,192 @@
+"""Where the images of each task, split and class lie: in folders, or by CLEAR's metadata."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from adaptation_core.base import InputError, plural, quote, shortlist
+from adaptation_core.datasets.readers.cells import natural_key
+from adaptation_core.experiments.images.data.decoding import FORMATS
+from adaptation_core.experiments.images.data.files import Entry
+
+_SPLITS = ("train", "test")
+_METADATA = "labeled_metadata.json"
+_MOST_NESTED = 8
+_LAYOUTS = (
+    "Give train/CLASS/ and test/CLASS/ folders of images or CIFAR-10's binary archive; for "
+    "folders, TASK/train/CLASS/ and TASK/test/CLASS/, or CLEAR's layout."
+)
+
+
+class Classes(NamedTuple):
+    """One split of one task: the words for its place, and a function that lists each class."""
+
+    place: str
+    listers: Mapping[str, Callable[[], list[Entry]]]
+
+
+Layout = dict[str, tuple[Classes, Classes]]
+"""Each task's training and test classes, by the task's name."""
+
+
+def unwrapped(root: Entry) -> Entry:
+    """The folder that has the data, inside any folders that have nothing else."""
+    for _ in range(_MOST_NESTED):
+        folders = root.folders()
+        if len(folders) != 1 or _splits(root):
+            break
+        (root,) = folders.values()
+    return root
+
+
+def find_layout(root: Entry) -> Layout:
+    """The tasks under a folder. Plain folders of classes are one task."""
+    if not _splits(root):
+        folders = root.folders()
+        if not any(_splits(unwrapped(folder)) for folder in folders.values()):
+            raise InputError(f"{root.path} has no folders named train and test. {_LAYOUTS}")
+        return {name: _plain(unwrapped(folder)) for name, folder in folders.items()}
+    train, test = _both_splits(root)
+    if _METADATA in train.entries() or _METADATA in test.entries():
+        return _paired(_clear_years(train), _clear_years(test), train, test)
+    if _has_tasks(train):
+        tasks = ({name: _classes(one) for name, one in s.folders().items()} for s in (train, test))
+        return _paired(next(tasks), next(tasks), train, test)
+    return {root.path.name: _plain(root)}
+
+
+def labelled_files(layout: Layout, classes: int) -> Iterator[tuple[int, bool, int, list[Entry]]]:
+    """Each class's task number, whether it is for testing, its label and its files.
+
+    Labels follow the order of the names. Tasks have the same classes, or else none in common and
+    equally many. With `classes` above 0, only each task's first ones are used.
+    """
+    first: list[str] = []
+    first_place = ""
+    for task, (train, test) in enumerate(layout.values()):
+        names = sorted({*train.listers, *test.listers}, key=natural_key)
+        if len(names) < max(classes, 2):
+            raise InputError(
+                f"{train.place} needs a folder for each of at least {max(classes, 2)} classes, "
+                f"and has {len(names)}."
+            )
+        names = names[: classes or None]
+        first, first_place = first or names, first_place or train.place
+        if set(names) & set(first):
+            _require(first, names, train.place, first_place)
+            _require(names, first, first_place, train.place)
+        elif len(names) != len(first):
+            raise InputError(
+                f"The tasks share one head, but {first_place} has {len(first)} classes and "
+                f"{train.place} has {len(names)}. Set classes to use the same number of each."
+            )
+        for is_test, (own, other) in enumerate([(train, test), (test, train)]):
+            _require(names, list(own.listers), own.place, other.place)
+            for label, name in enumerate(names):
+                if not (files := own.listers[name]()):
+                    raise InputError(f"The class {quote(name)} in {own.place} has no images.")
+                yield task, bool(is_test), label, files
+
+
+def is_image_name(entry: Entry) -> bool:
+    """Whether its ending is that of a format that is read."""
+    return Image.registered_extensions().get(entry.path.suffix.lower()) in FORMATS
+
+
+def _require(wanted: list[str], present: list[str], place: str, other: str) -> None:
+    if missing := [quote(name) for name in wanted if name not in present]:
+        which = "class" if len(missing) == 1 else "classes"
+        raise InputError(f"{place} lacks the {which} {shortlist(missing)}, which {other} has.")
+
+
+def _splits(folder: Entry) -> dict[str, Entry]:
+    return {name.lower(): one for name, one in folder.folders().items() if name.lower() in _SPLITS}
+
+
+def _both_splits(folder: Entry) -> tuple[Entry, Entry]:
+    found = _splits(folder)
+    for name in _SPLITS:
+        if name not in found:
+            raise InputError(f"{folder.path / name} is missing. {_LAYOUTS}")
+    return found["train"], found["test"]
+
+
+def _has_tasks(split: Entry) -> bool:
+    """Whether every folder in a split holds folders of its own, and no image."""
+    return bool(split.folders()) and all(
+        not any(map(is_image_name, one.entries().values())) and one.folders()
+        for one in split.folders().values()
+    )
+
+
+def _plain(folder: Entry) -> tuple[Classes, Classes]:
+    train, test = _both_splits(folder)
+    return _classes(train), _classes(test)
+
+
+def _classes(folder: Entry) -> Classes:
+    for entry in folder.entries().values():
+        if is_image_name(entry) and not entry.is_folder:
+            raise InputError(f"{entry.path} is in no class's folder. {_LAYOUTS}")
+    listers = {name: partial(_files, one) for name, one in folder.folders().items()}
+    return Classes(str(folder.path), listers)
+
+
+def _files(folder: Entry, depth: int = 0) -> list[Entry]:
+    if depth > _MOST_NESTED:
+        raise InputError(f"{folder.path} lies more than {_MOST_NESTED} folders below its class.")
+    return [
+        file
+        for entry in folder.entries().values()
+        for file in (_files(entry, depth + 1) if entry.is_folder else [entry])
+    ]
+
+
+def _paired(
+    train: dict[str, Classes], test: dict[str, Classes], train_at: Entry, test_at: Entry
+) -> Layout:
+    for own, other, place in ((train, test, train_at), (test, train, test_at)):
+        if missing := [quote(name) for name in other if name not in own]:
+            raise InputError(
+                f"{place.path} lacks {plural(len(missing), 'task')} of the other split: "
+                f"{shortlist(missing)}."
+            )
+    return {name: (train[name], test[name]) for name in sorted(train, key=natural_key)}
+
+
+def _clear_years(split: Entry) -> dict[str, Classes]:
+    index = split.at(_METADATA)
+    years = _json(index)
+    is_map = isinstance(years, dict) and all(isinstance(one, dict) for one in years.values())
+    if not (is_map and years):
+        raise InputError(f"{index.path} must map each year and class to a JSON file.")
+    return {
+        year: Classes(
+            f"year {year} of {index.path}",
+            {name: partial(_clear_files, split, str(path)) for name, path in classes.items()},
+        )
+        for year, classes in years.items()
+    }
+
+
+def _clear_files(split: Entry, path: str) -> list[Entry]:
+    listing = split.at(path)
+    entries = _json(listing)
+    try:
+        paths = [
+            one["IMG_PATH"] for one in (entries.values() if isinstance(entries, dict) else entries)
+        ]
+    except (KeyError, TypeError) as error:
+        raise InputError(f"Each entry of {listing.path} must give an IMG_PATH.") from error
+    return [split.at(one) for one in sorted(map(str, paths), key=natural_key)]
+
+
+def _json(file: Entry) -> Any:
+    content = file.read()
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file.path} is not valid JSON: {error}.") from error

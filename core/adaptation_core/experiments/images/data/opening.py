@@ -1,0 +1,171 @@
+"""Opening a set of images: each is read once, so that a broken one is met before any training."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptation_core.base import (
+    Flags,
+    InputError,
+    Integers,
+    Progress,
+    Steps,
+    digest,
+    plural,
+    shortlist,
+)
+from adaptation_core.experiments.images.data import arrays, decoding, layouts
+from adaptation_core.experiments.images.data.files import Entry, open_tree
+from adaptation_core.experiments.images.data.image_set import (
+    MOST_HELD_BYTES,
+    ImageSet,
+    Pixels,
+    Split,
+)
+from adaptation_core.experiments.images.settings import MOST_TASKS, ImageSettings
+
+_PHOTO_SIDE = 224
+_READ_AT_ONCE = 128
+
+
+class _Places(NamedTuple):
+    """Each image's task, whether it is a test image, and its label."""
+
+    tasks: Integers
+    is_test: Flags
+    labels: Integers
+
+
+def open_images(
+    path: Path | None, settings: ImageSettings, tell: Callable[[str], None]
+) -> Steps[ImageSet]:
+    """The images at `path`, or with none the digits. `tell` hears of whatever is left out."""
+    root = layouts.unwrapped(open_tree(path)) if path else None
+    if root is not None and not arrays.is_cifar(root):
+        layout = _chosen_tasks(layouts.find_layout(root), root, settings, tell)
+        return (yield from _open_files(*_listed(layout, settings.classes, tell), settings.side))
+    if settings.benchmark == "folders":
+        raise InputError(
+            "folders needs --data with a folder for each task, as TASK/train/CLASS/ and "
+            "TASK/test/CLASS/, or with CLEAR's layout."
+        )
+    if settings.classes > 10:
+        raise InputError(f"These images have 10 classes, and classes is {settings.classes}.")
+    return _open_arrays(arrays.cifar(root) if root else arrays.digits(), settings, path)
+
+
+def _chosen_tasks(
+    layout: layouts.Layout, root: Entry, settings: ImageSettings, tell: Callable[[str], None]
+) -> layouts.Layout:
+    if settings.benchmark != "folders":
+        if len(layout) > 1:
+            raise InputError(
+                f"{root.path} has the tasks {shortlist(list(layout))}, and {settings.benchmark} "
+                "needs one set of images. Name one of them, or use the benchmark folders."
+            )
+        return layout
+    if len(layout) < (needed := settings.tasks or 2):
+        raise InputError(
+            f"{root.path} has {plural(len(layout), 'task')}, and this needs {needed}: a folder for "
+            "each, as TASK/train/CLASS/ and TASK/test/CLASS/, or CLEAR's layout."
+        )
+    names = list(layout)[: settings.tasks or None]
+    if len(names) > MOST_TASKS:
+        raise InputError(f"{root.path} has {len(names):,} tasks, and the limit is {MOST_TASKS}.")
+    rest = f" Left out: {shortlist(list(layout)[len(names) :])}." if names != list(layout) else ""
+    tell(f"The tasks, in order: {shortlist(names, 12)}.{rest}")
+    return {name: layout[name] for name in names}
+
+
+def _listed(
+    layout: layouts.Layout, classes: int, tell: Callable[[str], None]
+) -> tuple[list[Entry], _Places]:
+    files, places, others = [], [], []
+    for task, is_test, label, entries in layouts.labelled_files(layout, classes):
+        images = [entry for entry in entries if layouts.is_image_name(entry)]
+        if not images:
+            raise InputError(f"{entries[0].path} is no image, and its class has none.")
+        others += [entry.path for entry in entries if not layouts.is_image_name(entry)]
+        files += images
+        places += [(task, is_test, label)] * len(images)
+    if others:
+        tell(f"Left out {plural(len(others), 'file')} with no image's ending, such as {others[0]}.")
+    tasks, tested, labels = np.array(places, dtype=np.int64).T
+    return files, _Places(tasks, tested.astype(bool), labels)
+
+
+def _open_files(files: list[Entry], places: _Places, side: int) -> Steps[ImageSet]:
+    side = side or (yield from _common_side(files))
+    is_held = len(files) * 3 * side**2 <= MOST_HELD_BYTES
+    held = np.empty((len(files), 3, side, side), np.uint8) if is_held else None
+    hashes: list[bytes] = []
+    with ThreadPoolExecutor(decoding.THREADS) as pool:
+        each = pool.map if side > 64 else map  # Threads only slow the decoding of tiny images.
+        for start in range(0, len(files), _READ_AT_ONCE):
+            yield Progress(start, len(files), "Checking the images")
+            part = files[start : start + _READ_AT_ONCE]
+            for pixels, found in each(partial(decoding.decode, side=side), part):
+                if held is not None:
+                    held[len(hashes)] = pixels
+                hashes.append(found)
+    read = partial(decoding.read_files, files, hashes, side) if held is None else held.__getitem__
+    return _image_set(read, held, (3, side, side), places, hashes, lambda at: str(files[at].path))
+
+
+def _common_side(files: Sequence[Entry]) -> Steps[int]:
+    """The side of images that are all the same small square, or else the usual one for photos."""
+    side = decoding.own_size(files[0])[0]
+    for done, file in enumerate(files):
+        if done % _READ_AT_ONCE == 0:
+            yield Progress(done, len(files), "Measuring the images")
+        if side > _PHOTO_SIDE or decoding.own_size(file) != (side, side):
+            return _PHOTO_SIDE
+    return side
+
+
+def _open_arrays(loaded: arrays.Arrays, settings: ImageSettings, path: Path | None) -> ImageSet:
+    if settings.classes:
+        loaded = arrays.Arrays(*(one[loaded.labels < settings.classes] for one in loaded))
+    pixels, labels, is_test = loaded
+    if is_test.all() or not is_test.any() or not labels.any():
+        raise InputError(f"{path} needs training images and test images, of at least 2 classes.")
+    side = settings.side or pixels.shape[-1]
+    read: Callable[[Integers], Pixels] = partial(decoding.read_resized, pixels, side)
+    held = pixels if side == pixels.shape[-1] else None
+    if held is None and pixels[:, :, 0, 0].size * side**2 <= MOST_HELD_BYTES:
+        held = read(np.arange(len(pixels)))
+    hashes = [hashlib.sha256(image.tobytes()).digest() for image in pixels]
+    places, shape = _Places(np.zeros_like(labels), is_test, labels), (pixels.shape[1], side, side)
+    return _image_set(read, held, shape, places, hashes, lambda at: f"image {at + 1:,} of {path}")
+
+
+def _image_set(
+    read: Callable[[Integers], Pixels],
+    held: Pixels | None,
+    shape: tuple[int, int, int],
+    places: _Places,
+    hashes: list[bytes],
+    name: Callable[[int], str],
+) -> ImageSet:
+    """The set, in which no training image is a copy of any task's test image."""
+    tested = set(itertools.compress(hashes, places.is_test))
+    is_training = np.array([one not in tested for one in hashes])
+    is_repeated = ~is_training & ~places.is_test
+    classes = places.tasks * (places.labels.max() + 1) + places.labels
+    if len(lost := np.flatnonzero(is_repeated & ~np.isin(classes, classes[is_training]))):
+        raise InputError(
+            f"Every training image in the class of {name(lost[0])} is a test image too, so "
+            "nothing is left to train on."
+        )
+    in_task = (places.tasks == task for task in range(places.tasks.max() + 1))
+    splits = [
+        Split(*map(np.flatnonzero, (on & is_training, on & places.is_test))) for on in in_task
+    ]
+    checksum = "img-" + digest(hashlib.sha256(b"".join(hashes)).hexdigest(), *places)[:32]
+    return ImageSet(read, held, shape, places.labels, splits, checksum, int(is_repeated.sum()))

@@ -1,0 +1,62 @@
+"""Retain or adapt on images: four agents, at equal updates, through a sequence of tasks.
+
+It follows sections B.2 to B.4 of Lanzillotta et al., "To Retain or to Adapt?" (arXiv 2607.05609).
+Training is imported only when it is asked for, so the page can show stored results without it.
+"""
+
+import importlib.util
+from collections.abc import Callable, Sequence
+
+from adaptation_core.base import InputError, Steps
+from adaptation_core.base.tables.tidy import TextColumns
+from adaptation_core.experiments.experiment import Experiment, Request, Run
+from adaptation_core.experiments.images.results.charts import charts
+from adaptation_core.experiments.images.results.tables import images_run, joint_claim
+from adaptation_core.experiments.images.settings import ImageSettings
+
+_EXTRA = ("jax", "equinox", "optax", "PIL", "sklearn")
+
+
+def compute(request: Request[ImageSettings]) -> Steps[Run]:
+    """Do every run of a request that `running.prepare` has completed."""
+    from adaptation_core.experiments.images.running import count_errors
+
+    return images_run(request, (yield from count_errors(request)))
+
+
+def _prepare(requests: Sequence[Request[ImageSettings]]) -> Steps[list[Request[ImageSettings]]]:
+    needed = (*_EXTRA, "distributed") if requests[0].resources.cluster else _EXTRA
+    if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
+        raise InputError(
+            "The image benchmarks run on your own machine, with the extra images, and this Python "
+            f"has no {', '.join(missing)}. In the studio's folder, run "
+            'pip install -e ".[images]".'
+        )
+    from adaptation_core.experiments.images.running import prepare
+
+    return prepare(requests)
+
+
+def _retrace(request: Request[ImageSettings], cells: Callable[[str], TextColumns]) -> Steps[Run]:
+    from adaptation_core.experiments.images.retracing import retrace
+
+    return retrace(request, cells)
+
+
+IMAGES = Experiment(
+    name="images",
+    title="Retain or adapt on images",
+    settings=ImageSettings,
+    compute=compute,
+    charts=charts,
+    shown=("agent", "duration", "ale", "ale_se", "final_error", "transfer_efficiency"),
+    tables=("agents", "curves", "tests"),
+    error_basis={
+        "checksum": "set of images",
+        "test_images": "set of test images",
+        "tests": "number of tests in a task",
+    },
+    joint_claim=joint_claim,
+    prepare=_prepare,
+    retrace=_retrace,
+)

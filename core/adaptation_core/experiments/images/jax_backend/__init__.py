@@ -1,0 +1,1 @@
+"""The networks and their training, on Equinox and Optax."""

@@ -1,0 +1,101 @@
+"""The small network and ResNet-18. Each maps one image (channels, side, side) to its logits."""
+
+from functools import partial
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from equinox.nn import State
+
+BATCH_AXIS = "batch"
+
+_WIDTHS = (64, 128, 256, 512)
+_linear = partial(eqx.nn.Linear, dtype=jnp.float32)
+
+
+class Mlp(eqx.Module):
+    """One hidden layer of ReLUs."""
+
+    hidden: eqx.nn.Linear
+    head: eqx.nn.Linear
+
+    def __init__(self, inputs: int, width: int, classes: int, key: jax.Array) -> None:
+        first, second = jax.random.split(key)
+        self.hidden = _linear(inputs, width, key=first)
+        self.head = _linear(width, classes, key=second)
+
+    def __call__(self, image: jax.Array, state: State) -> tuple[jax.Array, State]:
+        with jax.default_matmul_precision("highest"):  # A GPU then rounds as a processor does.
+            return self.head(jax.nn.relu(self.hidden(image.ravel()))), state
+
+
+class ConvNorm(eqx.Module):
+    """A convolution with He's initial weights and no bias, and then batch normalization."""
+
+    conv: eqx.nn.Conv2d
+    norm: eqx.nn.BatchNorm
+
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int, key: jax.Array) -> None:
+        conv = eqx.nn.Conv2d(inputs, outputs, size, stride, size // 2, use_bias=False, key=key)
+        weight = jax.random.normal(key, conv.weight.shape, jnp.float32)
+        self.conv = eqx.tree_at(lambda one: one.weight, conv, weight * (2 / outputs) ** 0.5 / size)
+        self.norm = eqx.nn.BatchNorm(
+            outputs, BATCH_AXIS, momentum=0.9, mode="batch", dtype=jnp.float32
+        )
+
+    def __call__(self, x: jax.Array, state: State) -> tuple[jax.Array, State]:
+        return self.norm(self.conv(x), state)
+
+
+class Block(eqx.Module):
+    """A residual block. One that widens also halves the side, and projects its shortcut."""
+
+    first: ConvNorm
+    second: ConvNorm
+    shortcut: ConvNorm | None
+
+    def __init__(self, inputs: int, outputs: int, key: jax.Array) -> None:
+        keys, widens = jax.random.split(key, 3), inputs != outputs
+        self.first = ConvNorm(inputs, outputs, 3, 2 if widens else 1, keys[0])
+        self.second = ConvNorm(outputs, outputs, 3, 1, keys[1])
+        self.shortcut = ConvNorm(inputs, outputs, 1, 2, keys[2]) if widens else None
+
+    def __call__(self, x: jax.Array, state: State) -> tuple[jax.Array, State]:
+        change, state = self.first(x, state)
+        change, state = self.second(jax.nn.relu(change), state)
+        if self.shortcut is not None:
+            x, state = self.shortcut(x, state)
+        return jax.nn.relu(x + change), state
+
+
+class ResNet18(eqx.Module):
+    """He et al.'s network of 18 layers. The small stem keeps the resolution of a small image."""
+
+    stem: ConvNorm
+    pool: eqx.nn.MaxPool2d | None
+    blocks: list[Block]
+    head: eqx.nn.Linear
+
+    def __init__(self, channels: int, classes: int, has_small_stem: bool, key: jax.Array) -> None:
+        keys = jax.random.split(key, 10)
+        size, stride = (3, 1) if has_small_stem else (7, 2)
+        self.stem = ConvNorm(channels, _WIDTHS[0], size, stride, keys[8])
+        self.pool = None if has_small_stem else eqx.nn.MaxPool2d(3, 2, 1)
+        widths = [_WIDTHS[0], *(width for width in _WIDTHS for _ in range(2))]
+        self.blocks = [Block(widths[at], widths[at + 1], keys[at]) for at in range(8)]
+        self.head = _linear(_WIDTHS[-1], classes, key=keys[9])
+
+    def __call__(self, image: jax.Array, state: State) -> tuple[jax.Array, State]:
+        x, state = self.stem(image, state)
+        x = jax.nn.relu(x)
+        if self.pool is not None:
+            x = self.pool(x)
+        for block in self.blocks:
+            x, state = block(x, state)
+        return self.head(x.mean(axis=(1, 2))), state
+
+
+def logits_of(network: Any, state: State, images: jax.Array) -> tuple[jax.Array, State]:
+    """A batch's logits (batch, classes), and the running statistics after it."""
+    return jax.vmap(network, (0, None), (0, None), axis_name=BATCH_AXIS)(images, state)

@@ -1,0 +1,131 @@
+"""One run: an agent trained through its tasks and tested on the way, on JAX's default device."""
+
+import itertools
+import math
+from collections.abc import Generator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from adaptation_core.base import Floats, Integers
+from adaptation_core.experiments.images.data.image_set import ImageSet
+from adaptation_core.experiments.images.jax_backend.inputs import View
+from adaptation_core.experiments.images.jax_backend.learner import Design, Memory, learner_for
+from adaptation_core.experiments.images.settings import ImageSettings, Trial
+from adaptation_core.experiments.images.tasks import Batches, Drawer, TaskSequence
+
+_STATISTICS = {
+    "cifar": ((0.507, 0.486, 0.441), (0.267, 0.256, 0.276)),
+    "imagenet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+}
+_MOST_UPDATES_IN_A_CALL = 128
+_PRODUCTS_IN_A_CALL = 2**30
+_PIXELS_IN_A_TEST = {"mlp": 2**21, "resnet18": 2**19}
+
+
+def device_name() -> str:
+    """What trains the networks here: "cpu", or a GPU's name."""
+    return jax.devices()[0].device_kind
+
+
+class Trainer:
+    """Does the runs of one configuration. Images that are held go to the device once.
+
+    Attributes:
+        stride: The most updates in one compiled call.
+    """
+
+    def __init__(self, images: ImageSet, settings: ImageSettings) -> None:
+        self.images, self.settings = images, settings
+        self.learner = learner_for(Design.of(settings, images.shape, images.classes))
+        self._held = None if images.held is None else jax.device_put(images.held)
+        # Only the small network's updates are so quick that a compiled loop over them pays.
+        self.stride = 1
+        if settings.network == "mlp" and images.held is not None:
+            products = settings.batch * settings.hidden * math.prod(images.shape)
+            self.stride = min(_MOST_UPDATES_IN_A_CALL, max(1, _PRODUCTS_IN_A_CALL // products))
+
+    def run(self, trial: Trial) -> Generator[float, None, Floats]:
+        """Train, yielding the share that is done.
+
+        Returns:
+            At each test, the images that were wrong, those of them whose logits were not finite,
+            and all the images, as (tasks, tests + 1, 3).
+        """
+        settings, marks = self.settings, self.settings.test_updates(trial.duration)
+        sequence = TaskSequence(self.images, settings, trial.repeat)
+        view, counts = self.view(sequence), []
+        for task in range(settings.task_count):
+            if task == 0 or trial.agent == "itl":
+                memory = self.learner.start(sequence.weights_seed)
+            drawer = sequence.drawer(task, settings.kept(trial.agent))
+            for start, stop in itertools.pairwise([0, *marks]):
+                for at in range(start, stop, self.stride):
+                    rates = self._rates(at, min(at + self.stride, stop), trial)
+                    memory = self.update(memory, view, drawer, rates)
+                    yield (task + at / trial.duration) / settings.task_count
+                done = (task + stop / trial.duration) / settings.task_count
+                tested = sequence.test_numbers(task)
+                counts.append((yield from self._test(memory, view, tested, task, done)))
+        return np.array(counts, dtype=np.float64).reshape(settings.task_count, len(marks), 3)
+
+    def view(self, sequence: TaskSequence) -> View:
+        """How these tasks show an image."""
+        statistics = _STATISTICS.get(self.settings.normalization) or self.images.statistics
+        mean, spread = (255 * jnp.array(one, jnp.float32)[:, None, None] for one in statistics)
+        orders = sequence.permutations
+        return View(None if orders is None else jnp.array(orders, jnp.int32), mean, spread)
+
+    def update(
+        self, memory: Memory, view: View, drawer: Drawer, rates: NDArray[np.float32]
+    ) -> Memory:
+        """The memory after an update at each of up to `stride` rates."""
+        batches = drawer.draw(len(rates))
+        pixels, numbers = self._pixels(batches.numbers)
+        batches = batches._replace(numbers=numbers)
+        if self.stride > 1:
+            batches = Batches(*(_padded(field, self.stride) for field in batches))
+            padded = _padded(rates, self.stride)
+            return self.learner.update_many(memory, view, pixels, batches, padded, len(rates))
+        if self._held is None:
+            memory[0].block_until_ready()  # Or decoded batches would pile up ahead of the device.
+        return self.learner.update(memory, view, pixels, batches, rates)
+
+    def _rates(self, start: int, stop: int, trial: Trial) -> NDArray[np.float32]:
+        passed = np.arange(start, stop) / trial.duration * (self.settings.schedule == "cosine")
+        return (self.settings.rate * (1 + np.cos(np.pi * passed)) / 2).astype(np.float32)
+
+    def _test(
+        self, memory: Memory, view: View, numbers: Integers, task: int, done: float
+    ) -> Generator[float, None, list[int]]:
+        most = _PIXELS_IN_A_TEST[self.settings.network] // self.images.shape[-1] ** 2
+        size = math.ceil(len(numbers) / math.ceil(len(numbers) / most))
+        if self.settings.benchmark == "folders":  # One size for all tasks is compiled once.
+            size = min(most, max(len(split.test) for split in self.images.splits))
+        counts = np.zeros(2, dtype=np.int64)
+        for start in range(0, len(numbers), size):
+            part = numbers[start : start + size]
+            pixels, places = self._pixels(np.resize(part, size))
+            labels = _padded(self.images.labels[part].astype(np.int32), size, -1)
+            counts += np.asarray(
+                self.learner.count_wrong(memory, view, pixels, places, labels, task)
+            )
+            yield done
+        return [*counts.tolist(), len(numbers)]
+
+    def _pixels(self, numbers: NDArray[Any]) -> tuple[Any, NDArray[np.int32]]:
+        """An array that has these images, and their places in it."""
+        if self._held is not None:
+            return self._held, numbers.astype(np.int32)
+        places = np.arange(numbers.size, dtype=np.int32).reshape(numbers.shape)
+        return self.images.read(numbers.ravel()), places
+
+
+def _padded(array: NDArray[Any], length: int, value: int = 0) -> NDArray[Any]:
+    """The array at the one length that is compiled for."""
+    padded = np.full((length, *array.shape[1:]), value, array.dtype)
+    padded[: len(array)] = array
+    return padded

@@ -1,0 +1,127 @@
+"""The tables and the claim. All of them follow from the counts of wrong test images."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from adaptation_core.base import Floats, Table, from_rows, grid, plural, stack
+from adaptation_core.experiments.experiment import Request, Run
+from adaptation_core.experiments.images.settings import AGENTS, ImageSettings
+
+Counts = Mapping[str, Floats]
+"""For each run's key, its (tasks, tests + 1, 3) counts of wrong, lost and tested images."""
+
+COUNTED = ("wrong", "not_finite", "images")
+DIGITS = "img-fdf683f42514081f5381bc675f360dd3"
+"""The checksum of scikit-learn's digits."""
+NETWORK_NAMES = {"mlp": "the small network", "resnet18": "ResNet-18"}
+
+_EVIDENCE = (
+    "this is development evidence, since any setting chosen by these test errors was chosen on "
+    "the test images."
+)
+
+
+def images_run(request: Request[ImageSettings], counts: Counts) -> Run:
+    """The tables `agents`, `curves` and `tests`, with their claim."""
+    settings = request.settings
+    rows, curves, tests = [], [], []
+    for duration in settings.durations:
+        own = np.array([counts[t.key] for t in settings.trials() if t.duration == duration])
+        own = own.reshape(len(AGENTS), settings.seeds, *own.shape[1:])
+        rows += _agent_rows(settings, duration, own)
+        agents = {"agent": AGENTS, "duration": duration}
+        times = (
+            {"task": 1 + np.arange(settings.task_count)},
+            {"update": settings.test_updates(duration)},
+        )
+        error, spread = _mean_and_error(np.moveaxis(own[..., 0] / own[..., 2], 1, 0))
+        curves.append(
+            Table({**grid(agents, *times), "error": error.ravel(), "error_se": spread.ravel()})
+        )
+        counted = dict(zip(COUNTED, own.reshape(-1, 3).astype(np.int64).T, strict=True))
+        tests.append(
+            Table({**grid(agents, {"run": 1 + np.arange(settings.seeds)}, *times), **counted})
+        )
+    main = from_rows(rows)
+    tables = {"agents": main, "curves": stack(curves), "tests": stack(tests)}
+    return Run(request, tables, _claim([settings], main), _notices(settings, main))
+
+
+def joint_claim(runs: Sequence[Run]) -> str:
+    """The claim of a sweep, which counts over all its configurations."""
+    main = stack([run.tables["agents"] for run in runs])
+    return _claim([run.request.settings for run in runs], main)
+
+
+def _agent_rows(settings: ImageSettings, duration: int, counts: Floats) -> list[dict[str, object]]:
+    """`counts` is (agents, seeds, tasks, tests + 1, 3). Differences are paired by seed."""
+    errors = counts[..., 0] / counts[..., 2]
+    ales = errors[..., :-1].mean(axis=(2, 3))
+    rows = []
+    for place, agent in enumerate(AGENTS):
+        row: dict[str, object] = {
+            "agent": agent,
+            "duration": duration,
+            "window": settings.kept(agent),
+        }
+        for name, values in (
+            ("ale", ales[place]),
+            ("final_error", errors[place, :, -1, -1]),
+            ("transfer_efficiency", ales[AGENTS.index("itl")] - ales[place]),
+            ("gain_over_continuing", ales[AGENTS.index("itl-continue")] - ales[place]),
+        ):
+            row[name], row[f"{name}_se"] = map(float, _mean_and_error(values))
+        diverged = int(counts[place, ..., 1].any(axis=(1, 2)).sum())
+        rows.append({**row, "diverged_runs": diverged, "evidence": "development"})
+    return rows
+
+
+def _mean_and_error(values: Floats) -> tuple[Floats, Floats]:
+    """The mean over the first axis, the seeds, and its standard error. One seed has none."""
+    mean = values.mean(axis=0)
+    if len(values) == 1:
+        return mean, np.full_like(mean, np.nan)
+    return mean, values.std(axis=0, ddof=1) / np.sqrt(len(values))
+
+
+def _claim(variants: Sequence[ImageSettings], main: Table) -> str:
+    def either(words: list[str]) -> str:
+        return " or ".join(dict.fromkeys(words))
+
+    images = either(
+        ["the digits" if s.checksum == DIGITS else f"the images {s.checksum}" for s in variants]
+    )
+    networks = either([NETWORK_NAMES[one.network] for one in variants])
+    changes = either([_change(one) for one in variants])
+    jtl = main.where(agent="jtl")
+    restarting, continuing = jtl["transfer_efficiency"], jtl["gain_over_continuing"]
+    low, high = (
+        f"{value:+.3f}".replace("-", "−") for value in (restarting.min(), restarting.max())
+    )
+    cases = plural(len(jtl), "duration" if len(variants) == 1 else "case")
+    diverged = int(main["diverged_runs"].sum())
+    failures = f", with {plural(diverged, 'diverged run')} counted as wrong" if diverged else ""
+    return (
+        f"On {images} with {changes} and {networks}, JTL's mean lifelong error was below "
+        f"restarting ITL's at {(restarting > 0).sum():,} of {cases} (transfer efficiency "
+        f"{low if low == high else f'{low} to {high}'}) and below continuing ITL's at "
+        f"{(continuing > 0).sum():,}{failures}; {_EVIDENCE}"
+    )
+
+
+def _change(settings: ImageSettings) -> str:
+    if settings.benchmark == "permuted":
+        return f"a permuted patch of {settings.patch}"
+    if settings.benchmark == "shuffled":
+        return f"{100 * settings.share:g}% wrong labels"
+    return f"{plural(settings.task_count, 'folder')} as tasks"
+
+
+def _notices(settings: ImageSettings, main: Table) -> tuple[str, ...]:
+    notices = []
+    if diverged := int(main["diverged_runs"].sum()):
+        notices.append(f"Training diverged in {plural(diverged, 'run')}. Use a lower rate.")
+    if settings.seeds == 1:
+        notices.append("One seed gives no standard errors.")
+    return tuple(notices)

@@ -1,0 +1,178 @@
+"""The settings of the image benchmarks, the source's presets, and the runs that they ask for."""
+
+import itertools
+import math
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import param
+
+from adaptation_core.base import InputError, ListSetting, Settings, quote
+
+BENCHMARKS = ("permuted", "shuffled", "folders")
+AGENTS = ("itl", "itl-continue", "window", "jtl")
+MOST_TASKS, LARGEST_SIDE = 100, 512
+
+_USUAL_TASKS = 5
+_MOST_TESTS = 500_000
+_CIFAR = {"normalization": "cifar", "side": 32}
+_PHOTOS = {"benchmark": "folders", "normalization": "imagenet", "side": 224, "network": "resnet18"}
+PRESETS: dict[str, dict[str, Any]] = {
+    "PC-16": {"benchmark": "permuted", "patch": 16, **_CIFAR},
+    "PC-32": {"benchmark": "permuted", "patch": 32, **_CIFAR},
+    "SC-10": {"benchmark": "shuffled", "share": 0.1, **_CIFAR},
+    "SC-30": {"benchmark": "shuffled", "share": 0.3, **_CIFAR},
+    "SC-50": {"benchmark": "shuffled", "share": 0.5, **_CIFAR},
+    "CLEAR": _PHOTOS,
+    "MD5": {**_PHOTOS, "classes": 30, "augmentation": "crop-flip-rotate"},
+}
+
+
+class Trial(NamedTuple):
+    """One run: an agent's whole life at one task duration and one seed. It depends on no other."""
+
+    duration: int
+    agent: str
+    repeat: int
+
+    @property
+    def key(self) -> str:
+        """Its name among a request's finished pieces."""
+        return f"{self.agent}-duration-{self.duration}-seed-{self.repeat}"
+
+
+def _whole(default: int, low: int, high: int, label: str, doc: str) -> Any:
+    return param.Integer(default, bounds=(low, high), label=label, doc=doc)
+
+
+def _choice(words: tuple[str, ...], label: str, doc: str) -> Any:
+    return param.Selector(objects=list(words), label=label, doc=doc)
+
+
+class ImageSettings(Settings):
+    """The tasks, the images' preparation, the network, its training, and how it is tested."""
+
+    benchmark = _choice(BENCHMARKS, "Benchmark", "What changes from one task to the next.")
+    tasks = _whole(
+        0, 0, MOST_TASKS, "Tasks", "How many tasks follow each other; 0 takes 5, or every folder."
+    )
+    durations = ListSetting(
+        [30, 100, 300],
+        each=param.Integer(100, bounds=(1, 10**7)),
+        length=(1, 30),
+        label="Durations",
+        doc="The updates that each task lasts.",
+    )
+    patch = _whole(
+        4, 0, LARGEST_SIDE, "Patch", "The side of the centred square that `permuted` scrambles."
+    )
+    share = param.Number(
+        0.3,
+        bounds=(0, 1),
+        label="Share",
+        doc="The share of the training images that `shuffled` gives wrong labels.",
+    )
+    window = _whole(2, 1, MOST_TASKS, "Window", "The recent tasks that the window agent keeps.")
+    seeds = _whole(3, 1, 1000, "Seeds", "How many runs each figure averages.")
+    seed = _whole(0, 0, 2**31 - 1, "Seed", "Where all the random numbers start from.")
+    network = _choice(("mlp", "resnet18"), "Network", "One hidden layer, or ResNet-18.")
+    hidden = _whole(64, 1, 4096, "Hidden units", "The width of `mlp`.")
+    stem = _choice(
+        ("auto", "standard", "small"),
+        "Stem",
+        "ResNet-18's first layer: 7 × 7 and pooling, or 3 × 3; `auto` is `small` up to side 64.",
+    )
+    optimizer = _choice(
+        ("sgd", "momentum", "adam"), "Optimizer", "Plain SGD, SGD with momentum 0.9, or Adam."
+    )
+    rate = param.Number(0.05, bounds=(1e-9, 100), label="Learning rate", doc="The step size.")
+    schedule = _choice(
+        ("constant", "cosine"), "Schedule", "Whether the rate stays, or falls to 0 over each task."
+    )
+    batch = _whole(32, 1, 1024, "Batch", "The images in each update.")
+    side = _whole(
+        0,
+        0,
+        LARGEST_SIDE,
+        "Side",
+        "The side that images are resized to; 0 keeps equal squares of up to 224, or else is 224.",
+    )
+    classes = _whole(
+        0, 0, 10_000, "Classes", "How many of a folder's classes are used, by name; 0 takes all."
+    )
+    normalization = _choice(
+        ("data", "cifar", "imagenet"),
+        "Normalization",
+        "Whose mean and spread scale the channels: the first task's images', or the source's.",
+    )
+    augmentation = _choice(
+        ("none", "crop-flip-rotate"), "Augmentation", "How training images are varied at random."
+    )
+    tests = _whole(10, 1, 1000, "Tests", "How often in a task the test error is measured.")
+    test_images = _whole(
+        0, 0, 10**7, "Test images", "The most images in a test, evenly spaced; 0 takes all."
+    )
+    checksum = param.String(
+        "",
+        label="Checksum",
+        doc="The images' checksum. A run fills it in; if it is given, other images are refused.",
+    )
+
+    def check(self) -> None:
+        if not re.fullmatch(r"(img-[0-9a-f]{32})?", self.checksum):
+            raise InputError(
+                f"checksum must be img- and 32 hexadecimal digits, not {quote(self.checksum)}."
+            )
+        if self.classes == 1:
+            raise InputError("classes must be at least 2, or 0 for all of them.")
+        if self.network == "resnet18" and self.batch == 1:
+            raise InputError("ResNet-18 normalizes over a batch, so batch must be at least 2.")
+        if self.benchmark == "permuted" and self.patch:
+            orders = math.factorial(min(self.patch, 3) ** 2) - 1
+            if orders < self.task_count:
+                raise InputError(
+                    f"A patch of {self.patch} can be scrambled in {orders} ways, too few for "
+                    f"{self.task_count} different tasks. Use a larger patch, or 0 for no change."
+                )
+        runs = len(AGENTS) * len(self.durations) * self.seeds
+        if (tests := runs * self.task_count * (self.tests + 1)) > _MOST_TESTS:
+            raise InputError(
+                f"This asks for {tests:,} tests, and the limit is {_MOST_TESTS:,}. Use fewer "
+                "durations, seeds, tasks or tests."
+            )
+
+    @property
+    def task_count(self) -> int:
+        """The number of tasks. For `folders` it is known only once the images are opened."""
+        return self.tasks or _USUAL_TASKS
+
+    @property
+    def has_small_stem(self) -> bool:
+        """Whether ResNet-18 starts with the 3 × 3 convolution that is usual for CIFAR."""
+        return self.stem == "small" or (self.stem == "auto" and self.side <= 64)
+
+    def trials(self) -> list[Trial]:
+        """Every run, in the order of the tables."""
+        return [Trial(*one) for one in itertools.product(self.durations, AGENTS, range(self.seeds))]
+
+    def kept(self, agent: str) -> int:
+        """How many of the latest tasks an agent draws its images from."""
+        return min({"window": self.window, "jtl": self.task_count}.get(agent, 1), self.task_count)
+
+    def test_updates(self, duration: int) -> list[int]:
+        """The updates into a task after which it is tested: evenly from 0, and then at its end."""
+        count = min(self.tests, duration)
+        return [place * duration // count for place in range(count + 1)]
+
+
+def preset_values(name: str | None, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A preset's settings, if the user's own `values` name no other benchmark."""
+    if name is None:
+        return {}
+    if (preset := PRESETS.get(str(name).upper())) is None:
+        raise InputError(f"Unknown preset {quote(name)}. Choose from: {', '.join(PRESETS)}.")
+    asked = ImageSettings.parse("benchmark", values.get("benchmark", preset["benchmark"]))
+    if asked != preset["benchmark"]:
+        raise InputError(f"{name} is a preset of {preset['benchmark']}, not of {asked}.")
+    return dict(preset)

@@ -1,0 +1,127 @@
+"""One seed's tasks, and the batches that an agent draws from them. It is all NumPy."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adaptation_core.base import Integers
+from adaptation_core.experiments.images.data.image_set import ImageSet, spaced
+from adaptation_core.experiments.images.settings import ImageSettings
+
+_PERMUTATIONS, _LABELS, _BATCHES, _AUGMENTATION, _WEIGHTS = range(5)
+
+
+class Batches(NamedTuple):
+    """Training batches, each field as (updates, batch, ...).
+
+    Attributes:
+        numbers: Each row's image.
+        tasks: The task that it is seen through.
+        labels: Its label in that task.
+        chances: Four numbers in [0, 1) that decide its augmentation, or none.
+    """
+
+    numbers: NDArray[np.int32]
+    tasks: NDArray[np.int32]
+    labels: NDArray[np.int32]
+    chances: NDArray[np.float32]
+
+
+class TaskSequence:
+    """The tasks of one seed, which all agents and durations share.
+
+    Attributes:
+        permutations: For each task, the pixel that each place shows, as (tasks, side²). It is
+            None where no pixel moves.
+        labels: Each image's training label in each task, as (tasks, images).
+        weights_seed: The seed of the network's first weights.
+    """
+
+    def __init__(self, images: ImageSet, settings: ImageSettings, repeat: int) -> None:
+        self._settings, self._repeat = settings, repeat
+        count = settings.task_count
+        self._splits = (
+            images.splits if settings.benchmark == "folders" else [*images.splits] * count
+        )
+        self._training = np.concatenate([split.train for split in images.splits])
+        self._sizes = np.array([len(split.train) for split in self._splits])
+        self._starts = (np.cumsum(self._sizes) - self._sizes) % len(self._training)
+        self.weights_seed = int(self._generator(_WEIGHTS).integers(2**31))
+        self.permutations = None
+        self.labels = np.broadcast_to(images.labels, (count, len(images.labels)))
+        if settings.benchmark == "permuted" and settings.patch:
+            draw = self._generator(_PERMUTATIONS)
+            self.permutations = permutations(draw, images.shape[-1], settings.patch, count)
+        if settings.benchmark == "shuffled":
+            self.labels = _shuffled(self._generator(_LABELS), images, settings.share, count)
+
+    def test_numbers(self, task: int) -> Integers:
+        """The images that a task is tested on."""
+        return spaced(self._splits[task].test, self._settings.test_images)
+
+    def drawer(self, task: int, kept: int) -> "Drawer":
+        """The source of batches during `task`, for an agent that keeps the latest `kept` tasks."""
+        generators = (self._generator(purpose, task) for purpose in (_BATCHES, _AUGMENTATION))
+        return Drawer(self, range(max(0, task + 1 - kept), task + 1), self._settings, *generators)
+
+    def training_numbers(self, tasks: Integers, chances: NDArray[np.float64]) -> Integers:
+        """For each of `tasks`, the training image that a number in [0, 1) picks."""
+        return self._training[self._starts[tasks] + (chances * self._sizes[tasks]).astype(int)]
+
+    def _generator(self, purpose: int, task: int = 0) -> np.random.Generator:
+        return np.random.default_rng([self._settings.seed, self._repeat, purpose, task])
+
+
+class Drawer(NamedTuple):
+    """Draws each row's task evenly from `tasks`, and then one of that task's training images."""
+
+    sequence: TaskSequence
+    tasks: range
+    settings: ImageSettings
+    for_rows: np.random.Generator
+    for_augmentation: np.random.Generator
+
+    def draw(self, updates: int) -> Batches:
+        """The next batches. They are the same however many are asked for at a time."""
+        shape = updates, self.settings.batch
+        chances = self.for_rows.random((*shape, 2))
+        tasks = self.tasks.start + (chances[..., 0] * len(self.tasks)).astype(int)
+        numbers = self.sequence.training_numbers(tasks, chances[..., 1])
+        varied = self.for_augmentation.random(
+            (*shape, 0 if self.settings.augmentation == "none" else 4)
+        )
+        labels = self.sequence.labels[tasks, numbers]
+        return Batches(
+            numbers.astype(np.int32),
+            tasks.astype(np.int32),
+            labels.astype(np.int32),
+            varied.astype(np.float32),
+        )
+
+
+def permutations(draw: np.random.Generator, side: int, patch: int, count: int) -> Integers:
+    """`count` different orders of an image's pixels, each scrambling the centred square alone.
+
+    Returns:
+        The pixel that each place shows, as (count, side²). None is the original order.
+    """
+    pixels = np.arange(side * side)
+    inside = slice((side - patch) // 2, (side - patch) // 2 + patch)
+    square = pixels.reshape(side, side)[inside, inside].ravel()
+    orders = {pixels.tobytes(): pixels}
+    while len(orders) <= count:  # A patch of 2 has so few orders that draws repeat.
+        order = pixels.copy()
+        order[square] = draw.permutation(square)
+        orders[order.tobytes()] = order
+    return np.stack(list(orders.values())[1:])
+
+
+def _shuffled(draw: np.random.Generator, images: ImageSet, share: float, count: int) -> Integers:
+    """Each task's labels. The same training images are wrong in all, each time in a new way."""
+    training = images.splits[0].train
+    chosen = draw.permutation(training)[: round(share * len(training))]
+    labels = np.tile(images.labels, (count, 1))
+    offsets = draw.integers(1, images.classes, (count, len(chosen)))
+    labels[:, chosen] = (labels[:, chosen] + offsets) % images.classes
+    return labels
