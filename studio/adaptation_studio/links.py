@@ -19,7 +19,21 @@ VIEW_KEYS = (
 )
 """What is in view. All other keys are settings: the lesson's bare, the others' prefixed."""
 
-PREFIXES = ("drift", "cell", "data", "fleet", "stream", "learning", "hands", "chase", "deep")
+PREFIXES = (
+    "drift",
+    "cell",
+    "data",
+    "fleet",
+    "stream",
+    "learning",
+    "hands",
+    "chase",
+    "deep",
+    "images",
+    "waves",
+    "wave",
+    "train",
+)
 PRIVATE_KEYS = ("data.held_out",)
 """Settings that hold words from a user's file, which a shared link leaves out."""
 

@@ -14,7 +14,7 @@ from adaptation_core.charts.error_curves import (
     error_axes,
 )
 from adaptation_core.charts.styles import GREY, INK, Style
-from adaptation_core.datasets.waves import QUERY, REACH, TALLEST, WaveFamily
+from adaptation_core.datasets.waves import HELD_OUT_WAVES, QUERY, REACH, TALLEST, WaveFamily
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.sinusoid.fits import Fits, fit_wave
 from adaptation_core.experiments.sinusoid.scores import single_waves, wave_of
@@ -50,7 +50,8 @@ def fit_chart(fits: Fits, updates: int, family: WaveFamily) -> Chart:
     seen = f"only {plural(len(x), 'point')}" if len(x) else "no point"
     outside = " or ".join(family.outside(fits.wave))
     return Chart(
-        f"{fits.name} after {plural(updates, 'update')}",
+        f"{fits.name if fits.name in HELD_OUT_WAVES else 'Your wave'} after "
+        f"{plural(updates, 'update')}",
         Axis("x", -REACH, REACH),
         Axis("y", -TALLEST, TALLEST),
         marks,

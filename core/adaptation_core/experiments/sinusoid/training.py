@@ -24,6 +24,7 @@ class Trainer:
         self._loop = OuterLoop(self.learner, Network(settings.seed), settings.outer_rate)
         self.state, self.done = self._loop.begin(), 0
         self.total = settings.outer_updates if self.learner.rule else 0
+        self.key = f"{name}-{backend}"
         self._blocks: dict[int, Episodes] = {}
 
     @property
@@ -39,6 +40,16 @@ class Trainer:
         sizes = self.learner.shots, TRAINING_QUERY_ROWS
         tasks = Episodes(*(Points(np.full(count, rows), none, none) for rows in sizes))
         return self._loop.cost(tasks, self.total)
+
+    @property
+    def checkpoint(self) -> Floats:
+        """`done` and `state` as one vector."""
+        return np.append(float(self.done), self.state)
+
+    def restore(self, checkpoint: Floats) -> None:
+        """Go on from a `checkpoint`."""
+        self.state = AdamState(*checkpoint[1:].reshape(np.shape(self.state)))
+        self.done = int(checkpoint[0])
 
     def advance(self) -> None:
         """Take one update in NumPy, or in JAX all that are left of a block."""
@@ -63,13 +74,12 @@ def train(
     settings: TrainingSettings, name: str, backend: Backend, cache: MutableMapping[str, Floats]
 ) -> Steps[Initialization]:
     """The learner's start. It goes on from the checkpoint in `cache`, and keeps new ones there."""
-    trainer, key = Trainer(settings, name, backend), f"{name}-{backend}"
-    if key in cache:
-        trainer.done = int(cache[key][0])
-        trainer.state = AdamState(*cache[key][1:].reshape(np.shape(trainer.state)))
+    trainer = Trainer(settings, name, backend)
+    if trainer.key in cache:
+        trainer.restore(cache[trainer.key])
     while trainer.done < trainer.total:
         yield Progress(trainer.done, trainer.total, f"Meta-training {name}")
         trainer.advance()
         if trainer.done % _CHECKPOINT == 0 or trainer.done == trainer.total:
-            cache[key] = np.append(float(trainer.done), trainer.state)
+            cache[trainer.key] = trainer.checkpoint
     return trainer.start

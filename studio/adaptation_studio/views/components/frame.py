@@ -174,6 +174,9 @@ def _status(page: Page) -> str:
     own = page.watched if page.watched and not page.watched.failure else None
     if page.tab == "data" and own and own.request:
         return status_line(own.request, page.ledger)
+    waves = page.experiments.get("waves")
+    if page.tab == "adapt" and page.link.get("scene") == "waves" and waves and waves.request:
+        return f"Waves: {status_line(waves.request, page.ledger)}"
     request = page.lesson.request or LESSON_CURVES.request(page.lesson.settings, page.lesson.source)
     return ("Lesson: " if page.watched else "") + status_line(request, page.ledger)
 

@@ -1,6 +1,6 @@
 """What goes with every result: its claim, its identifiers, and the ways to export it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from html import escape
 
 from adaptation_core.evidence.ledger.ledger import ledger_notices
@@ -14,12 +14,20 @@ from adaptation_studio.views.components.widgets import Html, View, mark
 
 
 class Exports(View):
-    """The claim and the export buttons. `subject` tells one row's buttons from another's."""
+    """The claim and the export buttons. `subject` tells one row's buttons from another's.
+
+    Besides the main table, each of `tables` gets a button.
+    """
 
     def __init__(
-        self, page: SharedState, subject: str = "", freeze: Callable[[], None] | None = None
+        self,
+        page: SharedState,
+        subject: str = "",
+        freeze: Callable[[], None] | None = None,
+        tables: Sequence[str] = (),
     ) -> None:
         super().__init__()
+        self._tables = tables
         self._page, self._subject, self._freeze = page, subject, freeze
         self._result: Result | None = None
         self._layout = Html(page, actions={"export": self._export})
@@ -36,6 +44,7 @@ class Exports(View):
             self._layout.text = ""
             return
         labels = {"csv": "Download table", "zip": "Download bundle", "copy": "Copy table"}
+        labels |= {name: f"Download {name}" for name in self._tables}
         labels |= {"freeze": "Freeze these settings"} if self._freeze else {}
         buttons = [
             markup.button(text, "export", form, label=f"{text} {self._subject}".strip())
@@ -56,7 +65,8 @@ class Exports(View):
         elif self._result and form == "zip":
             export_zip(self._page, self._result)
         elif self._result:
-            export_table(self._page, self._result, as_copy=form == "copy")
+            name = form if form in self._tables else ""
+            export_table(self._page, self._result, name, as_copy=form == "copy")
 
 
 def experiment_notices(

@@ -5,13 +5,20 @@ from html import escape
 from adaptation_core.base import InputError, Settings
 from adaptation_core.catalog import find_experiment
 from adaptation_core.experiments.history import Event
+from adaptation_studio import links
 from adaptation_studio.state.experiment import ExperimentState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.frame import show_tab
 from adaptation_studio.views.components.widgets import Html, View
 
-_TABS = {"curves": "adapt", "calibration": "data", "readings": "data", "stream": "data"}
+_TABS = {
+    "curves": "adapt",
+    "waves": "adapt",
+    "calibration": "data",
+    "readings": "data",
+    "stream": "data",
+}
 _LATEST = 6
 
 
@@ -34,9 +41,18 @@ class Frozen(View):
         ]
 
     def _restore(self, config_id: str) -> None:
-        event = self._shown[config_id]
-        self._state(event["experiment"]).change(_settings(event).values())
-        show_tab(self._page, _TABS[event["experiment"]])
+        event, page = self._shown[config_id], self._page
+        name, settings = event["experiment"], _settings(event)
+        if name == "waves":  # Its scene may not be built yet, so the link carries the settings.
+            kept = {key: text for key, text in page.link.items() if not key.startswith("waves.")}
+            changed = settings.differences(type(settings)())
+            own = {f"waves.{key}": text for key, text in changed.items()}
+            page.visit(links.write_link(kept | own | {"scene": "waves"}))
+        else:
+            self._state(name).change(settings.values())
+        if name == "curves" and page.link.get("scene") == "waves":
+            page.set_link({"scene": None})
+        show_tab(page, _TABS[name])
 
     def _draw(self) -> None:
         page = self._page

@@ -2,20 +2,24 @@
 
 from functools import partial
 from html import escape
+from typing import Any
 
 import panel as pn
 
 from adaptation_core.base import InputError, select
 from adaptation_core.base.tables.markup import table_html
 from adaptation_core.datasets.family import Family
+from adaptation_core.datasets.loaders import Source
 from adaptation_core.evidence.ledger.ledger import ledger_notices
 from adaptation_core.evidence.result import Result, assemble
+from adaptation_core.experiments.sinusoid.settings import STORED_FAMILIES
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.studies import running as studies
 from adaptation_core.studies.charts import difference_charts
 from adaptation_core.studies.plans import FamilyPlan
 from adaptation_core.studies.readings_plan import PAIRS, ReadingsPlan
 from adaptation_core.studies.verdict import FEWEST_UNITS, list_studies
+from adaptation_core.studies.waves.plan import WaveComparison, WavePlan
 from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
@@ -26,6 +30,10 @@ from adaptation_studio.views.components.widgets import Html, View, box, look, re
 
 _COMPARISON = ("first", "second", "budget", "repeats", "diverged_error")
 _PLAN = (*_COMPARISON, *Family.declared(), "noise")
+_WAVE_PLANS = {
+    "fixed": "Declare it for networks trained on one frequency",
+    "varied": "Declare it for networks trained on varied frequencies",
+}
 _LEAD = (
     "The way to a claim beyond the opened tasks. Declare the plan first: new tasks, and the one "
     "comparison that counts. The seed is drawn only as the study starts, it runs once, and every "
@@ -72,6 +80,7 @@ class Studies(View):
                 if "data" in page.course.tabs
                 else []
             ),
+            Fold(page, "Plan a study of the network", self._wave_plan),
             self._list,
             self._coincidence,
             self._numbers,
@@ -83,6 +92,20 @@ class Studies(View):
         page.param.watch(lambda *_: self._draw(), ["recorded", "link"])
         self._notebook = page.ledger.notebook
         self._draw()
+
+    def _wave_plan(self) -> Any:
+        page, form = self._page, SettingsState(settings=WavePlan())
+
+        def declare(family: str) -> None:
+            values = {**form.settings.values(), "frequency": STORED_FAMILIES[family]}
+            page.start(studies.declare(Source(), values), self._warn)
+
+        buttons = (markup.button(words, "declare", key) for key, words in _WAVE_PLANS.items())
+        return box(
+            "stack",
+            controls(page, form, list(WaveComparison.declared())),
+            Html(page, markup.row(*buttons), {"declare": declare}),
+        )
 
     def _declare(self, kind: str) -> None:
         state = self._page.files.fleet if kind == "file" else self._page.lesson

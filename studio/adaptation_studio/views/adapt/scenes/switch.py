@@ -36,6 +36,11 @@ _SCENES = {
         "Does the start help on tasks that it never saw?",
         "Here are all the held-out tasks, on one scale.",
     ),
+    "waves": _Words(
+        "Bend a network",
+        "Can a network learn a wave from five points?",
+        "Drag the square to shape the wave. Click the plot to add a point.",
+    ),
 }
 
 

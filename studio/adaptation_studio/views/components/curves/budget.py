@@ -23,7 +23,7 @@ class Budget(View):
         self._buttons = Html(
             state.page, actions={"play": self._play, "step": self._step}, kind="inline"
         )
-        help = "How many updates each line has made on the support points."
+        help = "How many updates each start has made on the support points."
         self._slider = Slider(title="Updates", help=help, **look())
         self._show = on_entry(state.page, self._slider, self._slide)
         state.param.watch(lambda *_: self._follow(), ["ran", "wanted_updates"])
