@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from adaptation_core.datasets.lesson import LESSON
 from adaptation_core.datasets.tasks import Dataset, Evidence, Task, formula_fingerprint
-from adaptation_core.datasets.waves import BENCHMARK, is_benchmark
+from adaptation_core.datasets.waves import BENCHMARK, HELD_OUT_WAVES, is_benchmark
 from adaptation_core.evidence import spending
 from adaptation_core.evidence.ledger.events import OPENED, TRAINED_ON, draft
 from adaptation_core.evidence.ledger.ledger import Entry, Ledger
@@ -21,6 +21,7 @@ from adaptation_core.experiments.history import Event
 # The lesson's training tasks are public, so showing them needs no write. Its others start sealed.
 _LESSON = {formula_fingerprint(one.coefficients): one for one in LESSON}
 PUBLIC = frozenset(key for key, one in _LESSON.items() if one.split == "train")
+_BUILT_IN = {*_LESSON, *(wave.fingerprint for wave in HELD_OUT_WAVES.values())}
 FIXED = "its waves are fixed and public"
 _NEIGHBOUR = "in another notebook on this device"
 
@@ -78,7 +79,7 @@ class Admission:
         unmet = [
             task
             for task in held_out
-            if not (self.has(task) or task.fingerprint in _LESSON)
+            if not (self.has(task) or task.fingerprint in _BUILT_IN)
             and not any(task.fingerprint in known for known in (self.ledger.sealed, self._sealed))
         ]
         known = as_known(data, unmet)

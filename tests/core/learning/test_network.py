@@ -1,0 +1,142 @@
+"""The network's written-out derivatives and its meta-learners, against JAX's autodiff."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adaptation_core.experiments.sinusoid.episodes import training_block
+from adaptation_core.experiments.sinusoid.settings import TrainingSettings
+from adaptation_core.experiments.sinusoid.training import Trainer
+from adaptation_core.learning.adapters.adapter import Initialization
+from adaptation_core.learning.adapters.ridge import RidgeHead
+from adaptation_core.learning.metalearners.network.learners import LEARNERS
+from adaptation_core.learning.metalearners.network.outer_loop import OuterLoop
+from adaptation_core.learning.models.network import Network, Points
+
+NETWORK = Network()
+TRAINED = [name for name, learner in LEARNERS.items() if learner.rule]
+
+
+@pytest.fixture(autouse=True)
+def in_double():
+    with jax.enable_x64(True):
+        yield
+
+
+def hidden(p, x):
+    first = jax.nn.relu(x[:, None] * p[:40] + p[40:80])
+    return jax.nn.relu(first @ p[80:1680].reshape(40, 40) + p[1680:1720])
+
+
+def output(p, x):
+    return hidden(p, x) @ p[1720:1760] + p[1760]
+
+
+def mse(p, x, y):
+    return ((output(p, x) - y) ** 2).mean()
+
+
+def ridge_prediction(p, x, y, at):
+    support, query = (jnp.c_[hidden(p, one), jnp.ones(len(one))] for one in (x, at))
+    gram = support @ support.T + 0.1 * jnp.eye(len(x))
+    return output(p, at) + query @ support.T @ jnp.linalg.solve(gram, y - output(p, x))
+
+
+def task_loss(name, p, rates, x, y, at, wanted):
+    """The loss whose gradient is the learner's direction. `rates` are for the error, not halved."""
+    if name == "ridge":
+        return ((ridge_prediction(p, x, y, at) - wanted) ** 2).mean()
+    adapted = p
+    for _ in range(LEARNERS[name].inner_updates):
+        gradient = jax.grad(mse)(adapted, x, y)
+        adapted -= rates * (jax.lax.stop_gradient(gradient) if name == "fomaml" else gradient)
+    if name == "reptile":
+        return ((p - jax.lax.stop_gradient(adapted)) ** 2).sum()
+    return mse(adapted, at, wanted)
+
+
+def mean_loss(name, p, rates, tasks):
+    rows = tasks.support.x, tasks.support.y, tasks.query.x, tasks.query.y
+    return jax.vmap(lambda *own: task_loss(name, p, rates, *own))(*rows).mean()
+
+
+def random_weights(seed):
+    return np.random.default_rng(seed).normal(0, 0.2, 1761)
+
+
+def some_tasks(name, seed, update=0):
+    settings = TrainingSettings(seed=seed, tasks_per_update=3)
+    return training_block(settings, LEARNERS[name].shots, 0).pick(np.array(update))
+
+
+def test_the_first_weights_are_the_papers():
+    weights = NETWORK.layers(NETWORK.initial())
+    assert [one.weights.shape for one in weights] == [(1, 40), (40, 40), (40, 1)]
+    assert not any(one.biases.any() for one in weights)
+    assert abs(weights[1].weights).max() <= 0.02
+    assert weights[1].weights.std() == pytest.approx(0.01 * 0.8796, rel=0.05)  # Cut off at 2σ.
+
+
+@given(st.integers(0, 1000))
+def test_the_gradient_and_the_hessian_equal_autodiff(seed):
+    p, vector, draw = random_weights(seed), random_weights(seed + 1), np.random.default_rng(seed)
+    x, y = draw.uniform(-5, 5, (2, 6))
+    batch = Points(np.array([6]), x[None], y[None])
+    gradient, product = jax.jvp(lambda p: jax.grad(mse)(p, x, y) / 2, (p,), (vector,))
+    assert NETWORK.error(p, batch)[0] == pytest.approx(float(mse(p, x, y)))
+    np.testing.assert_allclose(NETWORK.gradient(p, batch)[0], gradient, atol=1e-10)
+    np.testing.assert_allclose(
+        NETWORK.hessian_product(p, batch, vector[None])[0], product, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_each_learners_direction_equals_autodiff(name):
+    loop, tasks = OuterLoop(LEARNERS[name], NETWORK, 0.001), some_tasks(name, 1)
+    state = loop.begin()
+    state.start[0] = random_weights(2)
+    p, rates = state.start[0], state.start[1] / 2
+    by_weights, by_rates = jax.grad(mean_loss, (1, 2))(name, p, rates, tasks)
+    ours = loop.update(state, 0, tasks).mean / 0.1  # Adam's first mean is a tenth of the direction.
+    np.testing.assert_allclose(2 * ours[0], by_weights, rtol=1e-7, atol=1e-10)
+    np.testing.assert_allclose(4 * ours[1], by_rates * (name == "meta-sgd"), rtol=1e-7, atol=1e-10)
+    assert np.count_nonzero(rates) == {"anil": 41, "ridge": 0}.get(name, 1761)
+
+
+def test_the_outer_loop_is_adam():
+    loop = OuterLoop(LEARNERS["maml"], NETWORK, 0.01)
+    state, adam = loop.begin(), optax.adam(0.01)
+    state.start[0] = p = random_weights(3)
+    moments = adam.init(p)
+    for update in range(4):
+        tasks = some_tasks("maml", 4, update)
+        step, moments = adam.update(jax.grad(mean_loss, 1)("maml", p, 0.001, tasks) / 2, moments)
+        p, state = p + step, loop.update(state, update, tasks)
+    np.testing.assert_allclose(state.start[0], p, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_jax_trains_as_numpy_does(name):
+    ends = []
+    for backend in ("numpy", "jax"):
+        trainer = Trainer(TrainingSettings(outer_updates=3, tasks_per_update=4), name, backend)
+        trainer.state.start[0] = random_weights(5)
+        while trainer.done < trainer.total:
+            trainer.advance()
+        ends.append(trainer.state.mean)
+    np.testing.assert_allclose(ends[1], ends[0], atol=2e-3 * abs(ends[0]).max())
+
+
+@pytest.mark.parametrize("shots", [1, 5, 60])
+def test_ridge_is_the_closed_form(shots):
+    p, draw = random_weights(shots), np.random.default_rng(0)
+    (x, y), at = draw.uniform(-5, 5, (2, shots)), np.linspace(-5, 5, 9)
+    support = Points(np.array([shots]), x[None], y[None])
+    adapted = RidgeHead(NETWORK).adapt(Initialization(p, 0 * p), support, 1)
+    np.testing.assert_allclose(
+        NETWORK.predict(adapted[0], at), ridge_prediction(p, x, y, at), atol=1e-8
+    )
