@@ -19,6 +19,21 @@ from adaptation_studio.site.snapshot import WARM_UP, Stage
 from adaptation_studio.site.tools import Files, Say, check_tools, fingerprint, read_tree
 
 _CORE, _STUDIO = f"{PACKAGES}adaptation_core/", f"{PACKAGES}adaptation_studio/"
+_NATIVE = tuple(
+    f"{_CORE}experiments/images/{part}"
+    for part in (
+        "data/arrays",
+        "data/decoding",
+        "data/files",
+        "data/layouts",
+        "data/opening",
+        "jax_backend/",
+        "runs/",
+        "running",
+        "retracing",
+    )
+)
+"""What trains on images. The site only shows stored results."""
 _STYLESHEET = "assets/studio.css"
 _SLOWER = (
     f"No CPython {bytecode.VERSION} could be found or fetched, so this site is larger and "
@@ -71,5 +86,6 @@ def _with_shell(static: Path, app: Files, course_file: bytes) -> Files:
 def _own_files(say: Say) -> Files:
     files = read_tree(Path(adaptation_core.__file__).parent, _CORE)
     files |= read_tree(Path(adaptation_studio.__file__).parent, _STUDIO)
+    files = {path: content for path, content in files.items() if not path.startswith(_NATIVE)}
     files[_CORE + STAMP] = source_id().encode()
     return files | {f"{_STUDIO}site/precomputed/{k}": v for k, v in precomputed(say).items()}

@@ -44,7 +44,7 @@ _TERMS = (
 
 
 class Tab(View):
-    """The moving picture, the diagrams, one cell's trajectories, and the deep networks."""
+    """The moving picture, the diagrams, one cell's trajectories, deep networks and images."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()
@@ -86,6 +86,7 @@ class Tab(View):
             self._paths,
             self._exports[1],
             *self._deep(),
+            *self._images(),
         )
         state.param.watch(lambda event: self._draw_diagram(), "ran")
         state.cell.param.watch(lambda event: self._draw_cell(), "ran")
@@ -104,6 +105,16 @@ class Tab(View):
         lead = "Does the trade-off survive in a network of three layers, however wide it is?"
         title = Html(self._page, markup.heading("Deep linear networks", lead), kind="section")
         return [title, Fold(self._page, "Show the sweep over widths and rates", build, "deep")]
+
+    def _images(self) -> list[Any]:
+        def build() -> Any:
+            from adaptation_studio.views.drift.images import ImagesSection
+
+            return ImagesSection(self._page)
+
+        lead = "Does it hold for a network that classifies digits or photographs?"
+        title = Html(self._page, markup.heading("Real images", lead), kind="section")
+        return [title, Fold(self._page, "Show the results on images", build, "images")]
 
     def _pick(self, row: Mapping[str, Any]) -> None:
         self._state.pick(row)

@@ -12,7 +12,7 @@ from adaptation_core.experiments.drift.phrases import method
 from adaptation_core.experiments.drift.settings import TrajectorySettings
 from adaptation_core.experiments.experiment import Request
 
-_AGENTS = {
+LOOKS = {
     "itl": ("Keep nothing (restarting ITL)", Style(OCHRE, "dashed", "triangle")),
     "itl-continue": (
         "Keep only the line (continuing ITL)",
@@ -21,6 +21,8 @@ _AGENTS = {
     "window": ("Keep a window of {window:,}", Style(GREEN, "dotted", "diamond")),
     "jtl": ("Keep everything (JTL)", Style(BLUE, "dashdot", "circle")),
 }
+"""Each agent's name in a legend, and its style."""
+
 _CLOSE_UP_TASKS, _MARKERS = 3, 20
 _SMALLEST_SHARE = 1e-12
 
@@ -28,7 +30,7 @@ _SMALLEST_SHARE = 1e-12
 def ranking(agents: Table) -> str:
     """Each agent's ALE, from the least."""
     rows = sorted(agents.rows(), key=lambda row: float(f"{row['ale']:.9g}"))
-    names = (_AGENTS[row["agent"]][0].format(**row).replace("Keep", "keep") for row in rows)
+    names = (LOOKS[row["agent"]][0].format(**row).replace("Keep", "keep") for row in rows)
     return "; ".join(f"{name}, {row['ale']:.3g}" for name, row in zip(names, rows, strict=True))
 
 
@@ -56,9 +58,9 @@ def charts(request: Request[TrajectorySettings], tables: Mapping[str, Table]) ->
     last = take(updates, updates["task"] > settings.tasks - shown)
     ending = f"The last {shown} tasks" if shown > 1 else "The only task"
     return [
-        _chart(f"Mean of each task: {cell}", tables["task_means"], "task", means),
-        _chart(f"{ending}: {cell}", last, "update", close_up),
-        _chart(f"Average so far: {cell}", _so_far(tables["task_means"]), "task", so_far),
+        agents_chart(f"Mean of each task: {cell}", tables["task_means"], "task", means),
+        agents_chart(f"{ending}: {cell}", last, "update", close_up),
+        agents_chart(f"Average so far: {cell}", _so_far(tables["task_means"]), "task", so_far),
     ]
 
 
@@ -67,19 +69,19 @@ def _so_far(means: Table) -> Table:
 
     Errors of different tasks are correlated, so the standard errors do not carry over.
     """
-    sums = means["error"].reshape(len(_AGENTS), -1).cumsum(axis=1).ravel()
+    sums = means["error"].reshape(len(LOOKS), -1).cumsum(axis=1).ravel()
     kept = {name: column for name, column in means.columns.items() if name != "error_se"}
     return Table({**kept, "error": sums / means["task"]})
 
 
-def _chart(title: str, table: Table, across: str, summary: str) -> Chart:
-    """Errors too small for a logarithmic axis are drawn at its foot, and counted."""
+def agents_chart(title: str, table: Table, across: str, summary: str) -> Chart:
+    """Each agent's error against a column. One too small for the axis is drawn at its foot."""
     errors, places = table["error"], table[across]
     top = errors.max() if errors.max() > 1e-200 else 1.0
     floor = max(errors.min(), top * _SMALLEST_SHARE)
     y = log_axis("Error ½‖θ − θ*‖²", [floor, top])
     marks: list[Mark] = []
-    for agent, (name, style) in _AGENTS.items():
+    for agent, (name, style) in LOOKS.items():
         rows = table.where(agent=agent)
         label, x = name.format(window=rows["window"][0]), rows[across]
         height = np.maximum(rows["error"], floor)

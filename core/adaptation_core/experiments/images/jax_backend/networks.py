@@ -45,7 +45,13 @@ class ConvNorm(eqx.Module):
         )
 
     def __call__(self, x: jax.Array, state: State) -> tuple[jax.Array, State]:
-        return self.norm(self.conv(x), state)
+        norm: Any = self.norm
+        if not norm.inference:
+            # Equinox debiases its running variance as if that began at 0, yet begins it at 1.
+            has_begun = state.get(norm.batch_counter) > 0
+            running = state.get(norm.batch_state_index)
+            state = state.set(norm.batch_state_index, tuple(has_begun * one for one in running))
+        return norm(self.conv(x), state)
 
 
 class Block(eqx.Module):

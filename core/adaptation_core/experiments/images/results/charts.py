@@ -6,16 +6,10 @@ import numpy as np
 
 from adaptation_core.base import Table, plural
 from adaptation_core.charts.chart import Axis, Band, Chart, Line, Mark, log_axis
-from adaptation_core.charts.styles import BLUE, GREEN, OCHRE, PINK, Style
+from adaptation_core.experiments.drift.trajectory.charts import LOOKS
 from adaptation_core.experiments.experiment import Request
 from adaptation_core.experiments.images.settings import ImageSettings
 
-LOOKS = {
-    "itl": ("Restarting ITL", Style(OCHRE, "dashed", "triangle")),
-    "itl-continue": ("Continuing ITL", Style(PINK, "solid", "square", hollow=True)),
-    "window": ("Window", Style(GREEN, "dotted", "diamond")),
-    "jtl": ("JTL", Style(BLUE, "dashdot", "circle")),
-}
 _MOST_DRAWN_THROUGH_TIME = 3
 
 
@@ -80,9 +74,9 @@ def ranking(settings: ImageSettings, agents: Table) -> str:
     """Each agent's ALE, from the least."""
     names = [agent_name(settings, agent) for agent in agents["agent"]]
     order = np.argsort(agents["ale"], kind="stable")
-    return ", ".join(f"{names[place]} ({agents['ale'][place]:.3f})" for place in order)
+    return "; ".join(f"k{names[place][1:]}, {agents['ale'][place]:.3f}" for place in order)
 
 
 def agent_name(settings: ImageSettings, agent: str) -> str:
     """An agent as a legend names it."""
-    return f"Window of {settings.kept(agent)}" if agent == "window" else LOOKS[agent][0]
+    return LOOKS[agent][0].format(window=settings.kept(agent)).replace("the line", "the weights")

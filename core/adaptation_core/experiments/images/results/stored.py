@@ -46,7 +46,7 @@ def read_sweep(experiment: Experiment, content: bytes) -> list[Run]:
 
 
 def stored_sweep(experiment: Experiment, name: str) -> list[Run]:
-    """A sweep that `images --store` wrote into the package, such as "digits-permuted"."""
+    """A sweep that `images --store` wrote into the package, such as "digits"."""
     return read_sweep(
         experiment, (resources.files(__package__) / "sweeps" / f"{name}.json").read_bytes()
     )

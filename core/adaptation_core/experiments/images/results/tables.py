@@ -93,7 +93,10 @@ def _claim(variants: Sequence[ImageSettings], main: Table) -> str:
         ["the digits" if s.checksum == DIGITS else f"the images {s.checksum}" for s in variants]
     )
     networks = either([NETWORK_NAMES[one.network] for one in variants])
-    changes = either([_change(one) for one in variants])
+    changes = " or ".join(
+        form.format(either([size for own, size in map(_change, variants) if own == form]))
+        for form in dict.fromkeys(_change(one)[0] for one in variants)
+    )
     jtl = main.where(agent="jtl")
     restarting, continuing = jtl["transfer_efficiency"], jtl["gain_over_continuing"]
     low, high = (
@@ -110,12 +113,13 @@ def _claim(variants: Sequence[ImageSettings], main: Table) -> str:
     )
 
 
-def _change(settings: ImageSettings) -> str:
+def _change(settings: ImageSettings) -> tuple[str, str]:
+    """What changes between tasks, as words with a blank, and the size that fills it."""
     if settings.benchmark == "permuted":
-        return f"a permuted patch of {settings.patch}"
+        return "a permuted patch of {}", str(settings.patch)
     if settings.benchmark == "shuffled":
-        return f"{100 * settings.share:g}% wrong labels"
-    return f"{plural(settings.task_count, 'folder')} as tasks"
+        return "{} wrong labels", f"{100 * settings.share:g}%"
+    return "{} as tasks", plural(settings.task_count, "folder")
 
 
 def _notices(settings: ImageSettings, main: Table) -> tuple[str, ...]:

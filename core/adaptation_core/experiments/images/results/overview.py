@@ -1,0 +1,145 @@
+"""The stored sweeps beside the linear theory: duration against severity, and one cell in time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import param
+
+from adaptation_core.base import Settings, Table, plural, select, stack
+from adaptation_core.charts.chart import Axis, Cells, Chart, Mark, Points
+from adaptation_core.charts.styles import INK, Style
+from adaptation_core.experiments.drift.phase import colours
+from adaptation_core.experiments.drift.settings import BASELINES, PhaseSettings, TrajectorySettings
+from adaptation_core.experiments.drift.trajectory.charts import agents_chart, ranking
+from adaptation_core.experiments.experiment import Run
+from adaptation_core.experiments.images.results.charts import time_chart
+
+SWEEPS = {
+    "digits": "Digits, small network",
+    "cifar": "CIFAR-10, small network",
+}
+"""The stored sweeps. Each has four patches, from a quarter of the image's side to all of it."""
+DURATIONS = [10, 30, 100, 300, 1000]
+RIVALS = {"restart": "Keep nothing", "continue": "Keep only the weights"}
+DRIFTS = [0.001, 0.01, 0.1, 1.0]
+"""The theory's drift beside each patch. They share an order, and are not fitted to each other."""
+
+_GAINS = {"restart": "transfer_efficiency", "continue": "gain_over_continuing"}
+_TASKS, _WINDOW = 5, 2
+
+
+class ImagesView(Settings):
+    """Which cell of which stored sweep is followed through time, and the maps' rival."""
+
+    sweep = param.Selector(objects=list(SWEEPS), label="Images", doc="The stored sweep.")
+    severity = param.Integer(
+        2, bounds=(1, 4), label="Scrambled", doc="The patch's side, in quarters of the image's."
+    )
+    duration = param.Selector(
+        default="100",
+        objects=[str(one) for one in DURATIONS],
+        label="Duration",
+        doc="The updates in each task.",
+    )
+    rival = param.Selector(
+        objects=list(BASELINES), label="Rival", doc="What keeping everything is set against."
+    )
+
+    @property
+    def phase(self) -> PhaseSettings:
+        """The theory's diagram, with the sweeps' number of tasks."""
+        return PhaseSettings(tasks=_TASKS, durations=DURATIONS, drifts=DRIFTS, baseline=self.rival)
+
+    @property
+    def trajectory(self) -> TrajectorySettings:
+        """The theory's cell in the place of the chosen one."""
+        drift = DRIFTS[self.severity - 1]
+        return TrajectorySettings(tasks=_TASKS, duration=self.duration, drift=drift, window=_WINDOW)
+
+
+def measured_map(name: str, runs: Sequence[Run], view: ImagesView) -> Chart:
+    """What keeping everything gains over the rival, for each patch and duration of one sweep."""
+    gain, parts = _GAINS[view.rival], []
+    for severity, run in enumerate(runs, 1):
+        rows = select(run.tables["agents"].where(agent="jtl"), "duration", gain, f"{gain}_se")
+        which = {"sweep": name, "severity": severity, "patch": run.request.settings.patch}
+        parts.append(Table(which | dict(rows.columns)))
+    cells, settings = stack(parts), runs[0].request.settings
+    unsure = int((np.abs(cells[gain]) < 2 * cells[f"{gain}_se"]).sum())
+    labels = [str(run.request.settings.patch) for run in runs]
+    across = f"Side of the scrambled patch (of {settings.side} pixels)"
+    tips = [
+        f"Patch {row['patch']}, {plural(row['duration'], 'update')}: a gain of {row[gain]:+.3f} "
+        f"± {row[f'{gain}_se']:.3f} in the error rate"
+        for row in cells.rows()
+    ]
+    method = f"{plural(settings.seeds, 'seed')}; {unsure} within two standard errors of a tie"
+    chart = _map(SWEEPS[name], across, labels, cells, gain, tips, method)
+    chart = replace(chart, evidence="development")
+    return _with_ring(chart, view) if name == view.sweep else chart
+
+
+def theory_map(phase: Run, view: ImagesView) -> Chart:
+    """The same diagram for a linear learner, whose teacher drifts."""
+    cells = select(phase.tables["cells"], "duration", "drift", "transfer_efficiency")
+    cells = Table({"severity": np.searchsorted(DRIFTS, cells["drift"]) + 1, **cells.columns})
+    tips = [
+        f"Drift {row['drift']:g}, {plural(row['duration'], 'update')}: a gain of "
+        f"{row['transfer_efficiency']:+.3g} in the squared error"
+        for row in cells.rows()
+    ]
+    labels = [f"{drift:g}" for drift in DRIFTS]
+    across = "Drift σ² (mean squared step)"
+    chart = _map("The linear theory", across, labels, cells, "transfer_efficiency", tips, "exact")
+    return _with_ring(chart, view)
+
+
+def measured_path(run: Run, view: ImagesView) -> Chart:
+    """The chosen cell's test errors through time."""
+    settings, duration = run.request.settings, int(view.duration)
+    title = f"{SWEEPS[view.sweep]}: patch {settings.patch}, {plural(duration, 'update')} a task"
+    return replace(time_chart(settings, run.tables, duration), title=title)
+
+
+def theory_path(trajectory: Run) -> Chart:
+    """The linear learner's errors through time, in the cell at the same place."""
+    drift, duration = trajectory.request.settings.drift, trajectory.request.settings.duration
+    return agents_chart(
+        f"The linear theory: drift {drift:g}, {plural(duration, 'update')} a task",
+        trajectory.tables["updates"],
+        "update",
+        f"Over the whole run, from least error to most: {ranking(trajectory.tables['agents'])}.",
+    )
+
+
+def _map(
+    title: str,
+    across: str,
+    labels: list[str],
+    cells: Table,
+    gain: str,
+    tips: list[str],
+    method: str,
+) -> Chart:
+    x, y, gains = cells["severity"], np.searchsorted(DURATIONS, cells["duration"]), cells[gain]
+    durations = {float(place): f"{duration:,}" for place, duration in enumerate(DURATIONS)}
+    return Chart(
+        title,
+        Axis(across, 0.5, 4.5, ticks={float(at): text for at, text in enumerate(labels, 1)}),
+        Axis("Task duration (updates)", -0.5, len(DURATIONS) - 0.5, ticks=durations),
+        [Cells(x - 0.5, x + 0.5, y - 0.5, y + 0.5, colours.colour(gains), tips)],
+        f"Keeping everything wins in {(gains > 0).sum()} of {len(cells)} cells and loses in "
+        f"{(gains < 0).sum()} ({method}).",
+        cells,
+        scale=colours.SCALE,
+    )
+
+
+def _with_ring(chart: Chart, view: ImagesView) -> Chart:
+    x, y = [view.severity], [DURATIONS.index(int(view.duration))]
+    ring: list[Mark] = [
+        Points(x, y, Style("#ffffff", marker="circle", hollow=True), size=16),
+        Points(x, y, Style(INK, marker="circle", hollow=True), size=13),
+    ]
+    return replace(chart, marks=[*chart.marks, *ring])

@@ -1,0 +1,103 @@
+"""The networks, and whole runs beside a plain NumPy one."""
+
+import equinox as eqx
+import jax
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from adaptation_core import Workspace
+from adaptation_core.base import finish
+from adaptation_core.experiments.images.jax_backend.learner import Design
+from adaptation_core.experiments.images.jax_backend.networks import ConvNorm, logits_of
+from adaptation_core.experiments.images.jax_backend.training import Trainer
+from adaptation_core.experiments.images.settings import AGENTS, ImageSettings, Trial
+from adaptation_core.experiments.images.tasks import TaskSequence
+from core.experiments.images.drawing import opened, write_classes
+
+
+@pytest.mark.parametrize(
+    ("has_small_stem", "classes", "count"), [(False, 1000, 11_689_512), (True, 10, 11_173_962)]
+)
+def test_resnet_has_the_standard_number_of_parameters(has_small_stem, classes, count):
+    design = Design("resnet18", 0, has_small_stem, "sgd", (3, 32, 32), classes)
+    network, _ = eqx.filter_eval_shape(design.build, jax.random.key(0))
+    arrays = [one for one in jax.tree.leaves(network) if isinstance(one, jax.ShapeDtypeStruct)]
+    assert sum(one.size for one in arrays) == count
+
+
+def test_running_statistics_are_those_of_the_batches_from_the_first_update():
+    layer, state = eqx.nn.make_with_state(ConvNorm)(3, 4, 3, 1, jax.random.key(0))
+    images = 0.1 * jax.random.normal(jax.random.key(1), (8, 3, 5, 5))
+    for _ in range(3):
+        trained, state = logits_of(layer, state, images)
+        tested, _ = logits_of(eqx.nn.inference_mode(layer), state, images)
+        assert np.asarray(tested) == pytest.approx(np.asarray(trained), abs=1e-4)
+
+
+def plain_run(images, settings, trial, start):
+    """The wrong test images at each test, by backpropagation written out in float64."""
+    sequence, wrong = TaskSequence(images, settings, trial.repeat), []
+    training = images.held[images.splits[0].train]
+    x = (images.held.reshape(len(images.labels), -1) - training.mean()) / training.std()
+    for task in range(settings.tasks):
+        if task == 0 or trial.agent == "itl":
+            weights, steps = [np.array(one, float) for one in start], 0
+            first, second = ([0 * one for one in weights] for _ in range(2))
+        batches = sequence.drawer(task, settings.kept(trial.agent)).draw(trial.duration)
+        for update in range(trial.duration + 1):
+            w, b, v, c = weights
+            if update in (0, trial.duration // 2, trial.duration):
+                tested = images.splits[0].test
+                hidden = np.maximum(x[tested][:, sequence.permutations[task]] @ w.T + b, 0)
+                wrong.append(((hidden @ v.T + c).argmax(1) != images.labels[tested]).sum())
+            if update == trial.duration:
+                break
+            orders = sequence.permutations[batches.tasks[update]]
+            rows = np.take_along_axis(x[batches.numbers[update]], orders, 1)
+            hidden = np.maximum(rows @ w.T + b, 0)
+            top = (softmax(hidden @ v.T + c, 1) - np.eye(10)[batches.labels[update]]) / len(rows)
+            back = top @ v * (hidden > 0)
+            rate, steps = settings.rate, steps + 1
+            if settings.schedule == "cosine":
+                rate *= np.cos(np.pi / 2 * update / trial.duration) ** 2
+            for at, step in enumerate([back.T @ rows, back.sum(0), top.T @ hidden, top.sum(0)]):
+                first[at], second[at] = 0.9 * first[at] + step, 0.999 * second[at] + step**2
+                if settings.optimizer == "momentum":
+                    step = first[at]
+                if settings.optimizer == "adam":
+                    spread = np.sqrt(0.001 * second[at] / (1 - 0.999**steps))
+                    step = 0.1 * first[at] / (1 - 0.9**steps) / (spread + 1e-8)
+                weights[at] = weights[at] - rate * step
+    return wrong
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize(
+    ("optimizer", "rate", "schedule"),
+    [("sgd", 0.2, "constant"), ("momentum", 0.05, "cosine"), ("adam", 0.003, "constant")],
+)
+def test_a_run_has_the_errors_of_a_plain_one(agent, optimizer, rate, schedule):
+    """So a restart resets the optimizer, and a task is tested under its training's permutation."""
+    values = {"optimizer": optimizer, "rate": rate, "schedule": schedule}
+    settings, images = ImageSettings(tasks=3, tests=2, patch=6, **values), opened(None)
+    trainer, trial = Trainer(images, settings), Trial(12, agent, 1)
+    start = trainer.learner.start(TaskSequence(images, settings, 1).weights_seed)[:4]
+    counts = finish(trainer.run(trial))
+    assert counts[..., 0].ravel() == pytest.approx(plain_run(images, settings, trial, start), abs=1)
+    assert counts[-1, -1, 0] < 0.8 * counts[0, 0, 0]
+
+
+def test_on_digits_keeping_everything_wins_under_a_small_permutation_and_loses_under_a_full_one():
+    table = Workspace().images({"durations": 100}, sweep={"patch": [2, 8]}).table
+    small, full = table.where(agent="jtl").rows()
+    assert small["transfer_efficiency"] > 0.1 > 5 * small["transfer_efficiency_se"]
+    assert full["transfer_efficiency"] < -0.1 < -5 * full["transfer_efficiency_se"]
+
+
+def test_resnet_trains_and_a_restart_forgets_its_running_statistics_too(tmp_path):
+    write_classes(tmp_path / "set", counts=(8, 8))
+    values = {"network": "resnet18", "stem": "standard", "batch": 16, "rate": 0.003, "tests": 1}
+    settings = ImageSettings(tasks=2, patch=0, **values)
+    wrong = finish(Trainer(opened(tmp_path / "set"), settings).run(Trial(10, "itl", 0)))[..., 0]
+    assert wrong[0, 0] == wrong[1, 0] > 8 > wrong[:, 1].max()
