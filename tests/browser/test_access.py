@@ -49,15 +49,26 @@ def tour(studio):
         studio.click(scene)
         studio.sees(words)
         yield scene
+    for name in (
+        "Bend a network",
+        "Train it yourself",
+        "Training settings",
+        "Scores over 2,000 waves",
+    ):
+        studio.click(name)
+    studio.sees("Bands are 95% intervals")
+    yield "Bend a network"
     studio.tab("Drift")
     for name in (
         "Long windows go stale",
         "The same against the other rival",
         "More drift settings",
         "Show the sweep over widths and rates",
+        "Show the results on images",
     ):
         studio.click(name)
     studio.sees("NTP at width 1,024")
+    studio.sees("Each task scrambles")
     yield "Drift"
     studio.tab("Your data")
     studio.click("Try one sensor over time")
@@ -84,6 +95,9 @@ def tour(studio):
     yield "Many sensors"
     studio.tab("Evidence")
     studio.click("Freeze these settings of the Adapt tab")
+    studio.click("Plan a study of the network")
+    studio.sees("First learner")
+    studio.click("Plan a study of the network")
     studio.click("Change the plan")
     studio.click("Declare it for 50 new synthetic tasks")
     studio.page.get_by_role("button", name="Run it, once").click()

@@ -193,6 +193,7 @@ def bundle_commands(folder):
     drift = sets(tasks=4, dim=2)
     humid = ["--data", write_columns(folder / "fleet.csv", fleet(6, 6)), "--x", "x", "--x", "rh"]
     pair = sets(first="bayes", first_readings=2, second_readings=0, held_out="s1,s2")
+    network = sets(learners="meta-sgd,ridge", outer_updates=3)
     return {
         "readings": [["readings", *humid, "--open", "s2", *sets(counts="0,4", held_out="s1,s2")]],
         "readings-study": [["study", "declare", *humid, *pair], ["study", "run", *humid[:2]]],
@@ -203,6 +204,12 @@ def bundle_commands(folder):
         "phase": [["phase", "duration", *drift, *sets(durations="5,10", drifts="0.01,0.1")]],
         "trajectory": [["trajectory", *drift, *sets(duration=3, engine="simulate", seeds=2)]],
         "deep": [["deep", *sets(widths=8, rates="0.1,1", seeds=1, duration=50, tasks=2)]],
+        "sinusoid": [["sinusoid", "--open", "wave-tall", *network, *sets(test_tasks=3, budgets=1)]],
+        "wave-study": [
+            ["study", "declare", *sets(model="network", tasks=3, repeats=1)],
+            ["study", "run"],
+        ],
+        "images": [["images", *sets(tasks=2, durations=4, seeds=2, tests=2)]],
         "family-study": [["study", "declare", *sets(tasks=3, repeats=2)], ["study", "run"]],
         "file-study": [["study", "declare", *tasks, *sets(repeats=2)], ["study", "run", *tasks]],
     }
@@ -219,10 +226,10 @@ def make_bundle(folder, kind):
         *workspace,
         "--out",
         path,
-        *([] if kind in ("stream", "readings") else ["--backend", "numpy"]),
+        *([] if kind in ("stream", "readings", "images") else ["--backend", "numpy"]),
     )
     return path
 
 
 FIRST_KINDS = "curves sweep file stream phase trajectory deep family-study file-study".split()  # noqa: SIM905
-KINDS = [*FIRST_KINDS, "readings", "readings-study"]
+KINDS = [*FIRST_KINDS, "readings", "readings-study", "sinusoid", "wave-study", "images"]

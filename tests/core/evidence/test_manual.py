@@ -18,6 +18,9 @@ OWN_PAGES = {
     "phase": "drift",
     "trajectory": "drift",
     "deep": "deep-linear",
+    "sinusoid": "sinusoids",
+    "wave-study": "sinusoids",
+    "images": "images",
 }
 
 

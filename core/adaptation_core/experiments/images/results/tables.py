@@ -87,7 +87,8 @@ def _mean_and_error(values: Floats) -> tuple[Floats, Floats]:
 
 def _claim(variants: Sequence[ImageSettings], main: Table) -> str:
     def either(words: list[str]) -> str:
-        return " or ".join(dict.fromkeys(words))
+        *others, last = dict.fromkeys(words)
+        return f"{', '.join(others)} or {last}" if others else last
 
     images = either(
         ["the digits" if s.checksum == DIGITS else f"the images {s.checksum}" for s in variants]

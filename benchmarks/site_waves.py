@@ -1,0 +1,73 @@
+"""The network on the static site: placing a point, and how soon live training gets under 1.
+
+python benchmarks/site_waves.py [--site DIR]
+"""
+
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from harness import Figures
+from page import ROUND_TRIP, median_milliseconds
+from site_start import site_option
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser.driving import Studio, launch
+from browser.hosting import build, hosted, saved_for_offline
+
+# From a click on the plot until the charts have been drawn anew and painted.
+PLACE = """async (plot, share) => {
+  const errors = [...plot.getRootNode().querySelectorAll(".drawing")].at(-1);
+  const arrival = new Promise((done) =>
+    new MutationObserver((_, self) => { self.disconnect(); done(); })
+      .observe(errors, { childList: true }));
+  const { x, y, width, height } = plot.getBoundingClientRect();
+  const start = performance.now();
+  const at = { clientX: x + share * width, clientY: y + height / 2 };
+  plot.dispatchEvent(new MouseEvent("click", at));
+  await arrival;
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.now() - start;
+}"""
+
+
+def time_training(studio: Studio, figures: Figures) -> None:
+    studio.click("Train it yourself")
+    studio.sees("Untrained")
+    studio.click("Train the network")
+    start = time.perf_counter()
+    for budget, words in (("ten updates", "with ten"), ("one update", "with one update")):
+        studio.text(re.compile(rf" 0\.\d+ {words}")).wait_for(timeout=120_000)
+        seconds = time.perf_counter() - start
+        figures.add(
+            f"live MAML, until the error after {budget} is under 1", seconds, "s", at_most=30
+        )
+
+
+def main() -> None:
+    options = site_option(__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        site = options.site or build(Path(scratch) / "site")
+        with hosted(site, Path(scratch) / "host") as server:
+            page = launch(playwright).new_page(viewport={"width": 1280, "height": 800})
+            studio, figures = saved_for_offline(Studio(page, server.address).visit()), Figures()
+            empty = median_milliseconds(studio, lambda _: page.evaluate(ROUND_TRIP))
+            figures.add("an empty callback", empty, "ms")
+            studio.click("Bend a network")
+            studio.click("Clear the points")
+            plot = page.locator(".pressable .drawing")
+            placing = median_milliseconds(
+                studio, lambda index: plot.evaluate(PLACE, (index + 0.5) / 15), count=15
+            )
+            figures.add("placing a point, from the 1st to the 15th", placing, "ms", at_most=100)
+            studio.click("Put everything back")
+            time_training(studio, figures)
+    figures.finish()
+
+
+if __name__ == "__main__":
+    main()
