@@ -128,7 +128,7 @@ class SinusoidSettings(WaveInputs, WeightSettings, CurveSettings):
         [5],
         each=param.Integer(1, bounds=(1, 100)),
         length=(1, 20),
-        label="Shots",
+        label="Support rows",
         doc="The numbers of support points with which each benchmark wave is tested.",
     )
     test_tasks = param.Integer(

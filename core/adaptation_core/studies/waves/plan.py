@@ -45,7 +45,7 @@ class WaveComparison(Settings):
     )
     tasks = param.Integer(100, bounds=(1, 10_000), label="Tasks", doc="How many waves are drawn.")
     shots = param.Integer(
-        5, bounds=(1, 100), label="Shots", doc="The support points of each run on a wave."
+        5, bounds=(1, 100), label="Support rows", doc="The support points of each run on a wave."
     )
     repeats = param.Integer(
         5,
