@@ -33,6 +33,9 @@ PREFIXES = (
     "waves",
     "wave",
     "train",
+    "study",
+    "file_study",
+    "wave_study",
 )
 PRIVATE_KEYS = ("data.held_out",)
 """Settings that hold words from a user's file, which a shared link leaves out."""

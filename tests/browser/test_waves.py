@@ -60,6 +60,17 @@ def test_a_held_out_wave_opens_only_by_its_button_and_replays(studio, tmp_path):
     assert Workspace(tmp_path / "other").replay(bundle).matches
 
 
+def test_the_evidence_tab_lists_the_waves_once_one_is_open(studio):
+    studio.visit("tab=evidence").sees("The lesson's held-out tasks")
+    expect(studio.text("wave-low")).to_be_hidden()
+    studio.visit("scene=waves&waves.family=varied&waves.support=1,2").click("Open wave-tall")
+    studio.tab("Evidence")
+    rows = studio.page.get_by_role("table", name="Each wave's status").get_by_role("row")
+    expect(rows.filter(has_text="development")).to_have_text(re.compile("wave-tall"))
+    expect(rows.filter(has_text="sealed")).to_have_count(4)
+    studio.sees(re.compile(r"Tried “.*, “.* on 1 opened task"))
+
+
 def test_frozen_waves_are_restored_from_the_evidence_tab(studio):
     studio.visit("scene=waves&waves.family=varied").click("Freeze these settings of the waves")
     studio.sees("· frozen")
@@ -90,7 +101,10 @@ def test_live_training_falls_pauses_survives_a_reload_and_exports(studio, tmp_pa
 def test_a_study_of_the_network_runs_on_new_waves(studio, tmp_path):
     studio.visit("tab=evidence").click("Plan a study of the network")
     studio.enter("Tasks", "40")
+    expect(studio.page).to_have_url(re.compile(r"wave_study\.tasks=40"))
+    studio.reload().click("Plan a study of the network")
     studio.click("Declare it for networks trained on one frequency")
+    studio.sees("on 40 ")
     studio.page.get_by_role("button", name="Run it, once").click()
     studio.sees("This confirmatory result")
     bundle = studio.download("Download bundle of the study", tmp_path)

@@ -19,7 +19,12 @@ class Episodes(NamedTuple, Generic[B]):
 
     def pick(self, positions: Integers) -> "Episodes[B]":
         """The tasks at these positions."""
-        return Episodes(*(type(batch)(*(part[positions] for part in batch)) for batch in self))
+        return Episodes(pick(self.support, positions), pick(self.query, positions))
+
+
+def pick(batch: B, positions: Integers) -> B:
+    """A batch's tasks at these positions."""
+    return type(batch)(*(part[positions] for part in batch))
 
 
 def make_episodes(model: Model[B], scale: Scale, rows: TaskRows) -> Episodes[B]:

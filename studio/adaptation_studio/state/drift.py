@@ -24,34 +24,32 @@ CELL_KEYS = ("duration", "drift", "window")
 _SIZES = ("durations", "windows", "seeds", "teachers")
 
 
-class DriftState(ExperimentState):
-    """A diagram or a trajectory, whose simulations wait until a slider has stopped."""
+class SimulationState(ExperimentState):
+    """An experiment whose simulations wait until a slider has stopped."""
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a closed form stands in for the simulation, and can follow a moving slider."""
+        return False
 
     @property
     def backend(self) -> Backend:
-        return "numpy" if self.settings.engine == "exact" else FASTEST
+        return "numpy" if self.is_exact else FASTEST
 
     def run(self, settled: bool = True) -> None:
-        if settled or self.settings.engine == "exact":
+        if settled or self.is_exact:
             super().run(settled)
-        else:
-            self.stop()
-            self.page.supersede(self.result)
-
-
-class DeepState(ExperimentState):
-    """A live sweep on deep linear networks, which waits until a slider has stopped."""
-
-    @property
-    def backend(self) -> Backend:
-        return FASTEST
-
-    def run(self, settled: bool = True) -> None:
-        if settled:
-            super().run()
         elif self.is_active:
             self.stop()
             self.page.supersede(self.result)
+
+
+class DriftState(SimulationState):
+    """A diagram or a trajectory."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.settings.engine == "exact"
 
 
 class CellState(DriftState):

@@ -22,21 +22,26 @@ _SENTENCES = {
 }
 
 
-def timeline(lines: Sequence[str], first: int = 1) -> Table:
-    """One row for each line, numbered from `first`. A line that cannot be read keeps its row."""
+def timeline(lines: Sequence[str], first: int = 1, between: str = " ") -> Table:
+    """One row for each line, numbered from `first`. A line that cannot be read keeps its row.
+
+    Args:
+        between: What separates two settings in a row's `detail`.
+    """
     rows = []
     for number, line in enumerate(lines, first):
         try:
             event = json.loads(line)
             row = {key: str(event[key]) for key in _COLUMNS if key != "detail"}
-            row["detail"] = _detail(event) + (" (imported)" if event.get("elsewhere") else "")
+            row["detail"] = _detail(event, between)
+            row["detail"] += " (imported)" if event.get("elsewhere") else ""
         except MALFORMED:
             row = {**dict.fromkeys(_COLUMNS, ""), "type": "damaged", "detail": "Cannot be read."}
         rows.append({**row, "number": number})
     return from_rows(rows, _COLUMNS)
 
 
-def _detail(event: Event) -> str:
+def _detail(event: Event, between: str) -> str:
     match event["type"]:
         case "start":
             return "Ledger started" + (f" as {event['notebook']}" if event["notebook"] else "")
@@ -45,11 +50,11 @@ def _detail(event: Event) -> str:
         case "seal":
             return f"Held out and sealed: {_names(event)}"
         case "configuration":
-            changes = _pairs(event["changes"]) if "changes" in event else "a configuration"
+            changes = _pairs(event["changes"], between) if "changes" in event else "a configuration"
             tasks = plural(len(event["tasks"]), "opened task")
             return f"Tried {changes or 'the default settings'} on {tasks}"
         case "choice":
-            return f"Chose {_pairs(event['chosen'])} before opening"
+            return f"Chose {_pairs(event['chosen'], between)} before opening"
         case "import":
             return f"Imported a ledger of {plural(event['events'], 'event')}"
         case "answer":
@@ -61,5 +66,5 @@ def _names(event: Event) -> str:
     return shortlist([task["name"] for task in event["tasks"]])
 
 
-def _pairs(values: dict[str, object]) -> str:
-    return " ".join(f"{key}={value}" for key, value in values.items())
+def _pairs(values: dict[str, object], between: str) -> str:
+    return between.join(f"{key}={value}" for key, value in values.items())

@@ -10,7 +10,7 @@ from adaptation_core.experiments.readings.fleet import Fleet
 from adaptation_core.experiments.readings.settings import GRADIENT_STARTS, UpdateSettings
 from adaptation_core.learning.adapters.gradient_descent import GradientDescent
 from adaptation_core.learning.adapters.posterior import Prior, posterior
-from adaptation_core.learning.episodes import Episodes
+from adaptation_core.learning.episodes import Episodes, pick
 from adaptation_core.learning.metalearners import META_LEARNERS
 from adaptation_core.learning.metalearners.bayes import learn_prior
 from adaptation_core.learning.metalearners.metalearner import Schedule, Training
@@ -118,11 +118,6 @@ class Learner:
 
     def _to_fleet(self, coefficients: Floats) -> Floats:
         return coefficients @ self._matrix.T + self._shift
-
-
-def pick(batch: Factors, positions: Integers) -> Factors:
-    """The tasks at these positions."""
-    return Factors(*(part[positions] for part in batch))  # type: ignore[arg-type]
 
 
 def check_size(

@@ -7,9 +7,10 @@ import numpy as np
 
 from adaptation_core.base import Floats, Integers, Progress, Steps, finite
 from adaptation_core.experiments.readings.fleet import Fleet, Fold
-from adaptation_core.experiments.readings.methods import STATUSES, Learner, check_size, pick
+from adaptation_core.experiments.readings.methods import STATUSES, Learner, check_size
 from adaptation_core.experiments.readings.settings import UpdateSettings
 from adaptation_core.learning.adapters.posterior import Posterior, posterior
+from adaptation_core.learning.episodes import pick
 
 
 class Scores(NamedTuple):

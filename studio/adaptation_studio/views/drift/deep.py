@@ -5,7 +5,7 @@ from adaptation_core.evidence.result import assemble
 from adaptation_core.experiments.deep_linear.charts import curve_charts, rate_charts
 from adaptation_core.experiments.deep_linear.experiment import DEEP, stored_deep_sweep
 from adaptation_core.experiments.deep_linear.settings import LIVE
-from adaptation_studio.state.drift import DeepState
+from adaptation_studio.state.drift import SimulationState
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
@@ -25,7 +25,7 @@ class DeepView(View):
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self._state = DeepState(page, DEEP, "deep", LIVE)
+        self._state = SimulationState(page, DEEP, "deep", LIVE)
         self._stored, self._width = assemble([stored_deep_sweep()], Ledger()), 0
         self._source = Html(page, actions={"source": self._choose})
         self._widths = Html(page, actions={"width": self._choose_width})

@@ -19,8 +19,8 @@ from adaptation_core.studies.charts import difference_charts
 from adaptation_core.studies.plans import FamilyPlan
 from adaptation_core.studies.readings_plan import PAIRS, ReadingsPlan
 from adaptation_core.studies.verdict import FEWEST_UNITS, list_studies
-from adaptation_core.studies.waves.plan import WaveComparison, WavePlan
-from adaptation_studio.state.experiment import SettingsState
+from adaptation_core.studies.waves.plan import WaveComparison
+from adaptation_studio.state.linked import LinkedSettings
 from adaptation_studio.state.page import Page
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.controls import Fold, controls
@@ -49,8 +49,8 @@ class Studies(View):
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self._page, self._form = page, SettingsState(settings=FamilyPlan())
-        self._pair = SettingsState(settings=ReadingsPlan())
+        self._page, self._form = page, LinkedSettings(page, FamilyPlan(), "study")
+        self._pair = LinkedSettings(page, ReadingsPlan(), "file_study")
         self._list = Html(page, actions={"declare": self._declare, "run": self._run})
         self._numbers, self._plot = Html(page, live=True), PlotCards(page)
         self._exports = Exports(page, "of the study")
@@ -94,7 +94,7 @@ class Studies(View):
         self._draw()
 
     def _wave_plan(self) -> Any:
-        page, form = self._page, SettingsState(settings=WavePlan())
+        page, form = self._page, LinkedSettings(self._page, WaveComparison(), "wave_study")
 
         def declare(family: str) -> None:
             values = {**form.settings.values(), "frequency": STORED_FAMILIES[family]}

@@ -3,10 +3,12 @@
 import itertools
 from html import escape
 
-from adaptation_core.base import plural, select, take
+from adaptation_core.base import Table, plural, select, take
 from adaptation_core.base.tables.markup import scrolling, table_html
 from adaptation_core.evidence.bundles.archive import MAX_BUNDLE_BYTES
 from adaptation_core.evidence.ledger.timeline import timeline
+from adaptation_core.evidence.status import statuses
+from adaptation_core.experiments.sinusoid.experiment import WAVES
 from adaptation_core.replay import Replay, replay
 from adaptation_studio.state.labels import on_page
 from adaptation_studio.state.page import Page
@@ -77,15 +79,23 @@ class Tab(View):
         if page.tab != "evidence":
             return
         self._exports.show(page.lesson.result)
-        self._tasks.text = markup.heading("The lesson's held-out tasks", _FREEZING)
-        if statuses := page.lesson.statuses():
-            shown = select(statuses.where(split="held-out"), "task", "evidence", "reason")
-            self._tasks.text += table_html(
-                shown, "Each task's status", headers={"reason": "Because"}
-            )
-        lines = page.ledger.lines
+        self._draw_tasks()
+        self._draw_timeline()
+
+    def _draw_tasks(self) -> None:
+        text = markup.heading("The lesson's held-out tasks", _FREEZING)
+        if tasks := self._page.lesson.statuses():
+            text += _held_out(tasks, "Each task's status")
+        waves = statuses(WAVES.request(WAVES.settings()).data, self._page.ledger)
+        if "development" in waves["evidence"]:
+            text += markup.heading("The network's held-out waves", level=3)
+            text += _held_out(waves, "Each wave's status")
+        self._tasks.text = text
+
+    def _draw_timeline(self) -> None:
+        lines = self._page.ledger.lines
         skipped = max(0, len(lines) - _LATEST)
-        events = take(timeline(lines[skipped:], skipped + 1), slice(None, None, -1))
+        events = take(timeline(lines[skipped:], skipped + 1, ", "), slice(None, None, -1))
         # An answer is stored at each pause in typing, and one line is enough for a run of those.
         runs = itertools.groupby(
             events.rows(), lambda row: row["detail" if row["type"] == "answer" else "number"]
@@ -109,3 +119,8 @@ class Tab(View):
 
         self._verdict.text = ""
         self._page.start(replay(content), told)
+
+
+def _held_out(tasks: Table, caption: str) -> str:
+    shown = select(tasks.where(split="held-out"), "task", "evidence", "reason")
+    return table_html(shown, caption, headers={"reason": "Because"})
