@@ -1,6 +1,6 @@
 """The image benchmarks: updates a second beside a plain PyTorch loop, and ResNet-18's outputs.
 
-python benchmarks/images.py [--only outputs|mlp|resnet18|command]...
+python benchmarks/images.py [--only outputs|mlp|resnet18|command|learning]... [--cifar PATH]
 
 It needs PyTorch, which no extra installs. Both sides use a GPU if they have one. The timed images
 are synthetic noise, held on the device; each update draws, permutes and normalizes its batch.
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch needs some of the GPU.
 
@@ -22,16 +23,18 @@ import numpy as np
 import torch
 from torch import nn
 
+from adaptation_core.base import finish
 from adaptation_core.experiments.images.data.image_set import ImageSet, Split
+from adaptation_core.experiments.images.data.opening import open_images
 from adaptation_core.experiments.images.jax_backend.networks import ResNet18, logits_of
 from adaptation_core.experiments.images.jax_backend.training import Trainer, device_name
-from adaptation_core.experiments.images.settings import ImageSettings
+from adaptation_core.experiments.images.settings import PRESETS, ImageSettings, Trial
 from adaptation_core.experiments.images.tasks import TaskSequence
 from harness import Figures, run_process
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 IMAGES, CLASSES, BATCH, RATE = 1000, 10, 32, 0.001
-PARTS = ("outputs", "mlp", "resnet18", "command")
+PARTS = ("outputs", "mlp", "resnet18", "command", "learning")
 
 
 def conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Module:
@@ -167,10 +170,22 @@ def time_command(figures: Figures) -> None:
     figures.add("`images permuted`, as a whole command", usage.seconds, "s", at_most=60)
 
 
+def show_learning(figures: Figures, cifar: Path) -> None:
+    """ResNet-18's test error through one task of PC-16, where guessing has 0.9."""
+    values = {"network": "resnet18", "optimizer": "momentum", "rate": 0.01, "schedule": "cosine"}
+    settings = ImageSettings(**PRESETS["PC-16"], **values, tasks=1, tests=2, test_images=1000)
+    trainer = Trainer(finish(open_images(cifar, settings, print)), settings)
+    (counts,) = finish(trainer.run(Trial(300, "itl", 0)))
+    for updates, (wrong, _, tested) in zip(settings.test_updates(300), counts, strict=True):
+        figures.add(f"ResNet-18's test error on PC-16 after {updates} updates", wrong / tested, "")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=PARTS, help="just these parts")
-    parts, has_gpu = parser.parse_args().only or PARTS, DEVICE == "cuda"
+    parser.add_argument("--cifar", type=Path, help="CIFAR-10, without which there is no learning")
+    options = parser.parse_args()
+    parts, has_gpu = options.only or PARTS, DEVICE == "cuda"
     if has_gpu == (device_name() == "cpu"):
         sys.exit(f"JAX has {device_name()} and PyTorch has {DEVICE}, so they cannot be compared.")
     torch.backends.cudnn.benchmark = True
@@ -189,6 +204,8 @@ def main() -> None:
         compare_speed(figures, "resnet18", 3, 224, 50, 1)
     elif "resnet18" in parts:
         compare_speed(figures, "resnet18", 3, 32, 2, None)
+    if "learning" in parts and options.cifar:
+        show_learning(figures, options.cifar)
     figures.finish()
 
 

@@ -1,6 +1,7 @@
 """The sinusoid benchmark: meta-training's speed beside plain JAX and PyTorch, and its errors.
 
-    python benchmarks/sinusoid.py [--only speed|errors] [--frequency LOW,HIGH] [--jobs N]
+    python benchmarks/sinusoid.py [--only speed|errors] [--learner NAME]... [--frequency LOW,HIGH]
+                                  [--jobs N]
 
 `speed` needs PyTorch, which no extra installs. `errors` trains every learner with the seeds 0 to 4.
 """
@@ -120,12 +121,12 @@ def errors_of(learner: str, seed: int, frequency: str) -> dict[int, float]:
     return dict(zip(table["updates"].tolist(), table["query_mse"].tolist(), strict=True))
 
 
-def compare_errors(figures: Figures, frequency: str, jobs: int) -> None:
+def compare_errors(figures: Figures, learners: list[str], frequency: str, jobs: int) -> None:
     """The median of five seeds. One with a diverged wave has no mean, and counts as the worst."""
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
         runs = {
             name: [pool.submit(errors_of, name, seed, frequency) for seed in range(5)]
-            for name in LEARNERS
+            for name in learners
         }
         for name, seeds in runs.items():
             for updates in seeds[0].result():
@@ -142,13 +143,14 @@ def compare_errors(figures: Figures, frequency: str, jobs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("speed", "errors"), help="just this part")
+    parser.add_argument("--learner", action="append", choices=LEARNERS, help="just these learners")
     parser.add_argument("--frequency", default="1", help="the family's frequencies")
     parser.add_argument("--jobs", type=int, default=1, help="trainings at once")
     options, figures = parser.parse_args(), Figures()
     if options.only != "errors":
         compare_speed(figures)
     if options.only != "speed":
-        compare_errors(figures, options.frequency, options.jobs)
+        compare_errors(figures, options.learner or list(LEARNERS), options.frequency, options.jobs)
     figures.finish()
 
 

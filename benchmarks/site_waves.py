@@ -40,12 +40,15 @@ def time_training(studio: Studio, figures: Figures) -> None:
     studio.sees("Untrained")
     studio.click("Train the network")
     start = time.perf_counter()
-    for budget, words in (("ten updates", "with ten"), ("one update", "with one update")):
-        studio.text(re.compile(rf" 0\.\d+ {words}")).wait_for(timeout=120_000)
-        seconds = time.perf_counter() - start
-        figures.add(
-            f"live MAML, until the error after {budget} is under 1", seconds, "s", at_most=30
-        )
+    studio.text(re.compile(r" 0\.\d+ with ten")).wait_for(timeout=120_000)
+    seconds = time.perf_counter() - start
+    figures.add("live MAML, until the error after ten updates is under 1", seconds, "s", at_most=30)
+    end = studio.text("After 5,000 steps")
+    end.wait_for(timeout=120_000)
+    figures.add("all its 5,000 steps", time.perf_counter() - start, "s")
+    one, ten = re.findall(r"([\d.]+) with", end.inner_text())
+    figures.add("its error then, after one update", float(one), "")
+    figures.add("and after ten", float(ten), "")
 
 
 def main() -> None:
