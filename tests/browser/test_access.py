@@ -64,10 +64,10 @@ def tour(studio):
         "The same against the other rival",
         "More drift settings",
         "Show the sweep over widths and rates",
-        "Show the results on images",
     ):
         studio.click(name)
     studio.sees("NTP at width 1,024")
+    studio.click("Show the results on images")
     studio.sees("Each task scrambles")
     yield "Drift"
     studio.tab("Your data")
