@@ -68,6 +68,7 @@ def test_the_evidence_tab_lists_the_waves_once_one_is_open(studio):
     rows = studio.page.get_by_role("table", name="Each wave's status").get_by_role("row")
     expect(rows.filter(has_text="development")).to_have_text(re.compile("wave-tall"))
     expect(rows.filter(has_text="sealed")).to_have_count(4)
+    studio.sees("Lesson: 4 sealed · 0 opened")
     studio.sees(re.compile(r"Tried “.*, “.* on 1 opened task"))
 
 

@@ -178,7 +178,7 @@ def _status(page: Page) -> str:
     if page.tab == "adapt" and page.link.get("scene") == "waves" and waves and waves.request:
         return f"Waves: {status_line(waves.request, page.ledger)}"
     request = page.lesson.request or LESSON_CURVES.request(page.lesson.settings, page.lesson.source)
-    return ("Lesson: " if page.watched else "") + status_line(request, page.ledger)
+    return ("Lesson: " if page.watched or waves else "") + status_line(request, page.ledger)
 
 
 def _share(page: Page) -> None:

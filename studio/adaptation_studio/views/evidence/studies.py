@@ -51,7 +51,9 @@ class Studies(View):
         super().__init__()
         self._page, self._form = page, LinkedSettings(page, FamilyPlan(), "study")
         self._pair = LinkedSettings(page, ReadingsPlan(), "file_study")
-        self._list = Html(page, actions={"declare": self._declare, "run": self._run})
+        self._plan = Html(page, actions={"declare": self._declare})
+        self._file_plan = Html(page, actions={"declare": self._declare})
+        self._list = Html(page, actions={"run": self._run})
         self._numbers, self._plot = Html(page, live=True), PlotCards(page)
         self._exports = Exports(page, "of the study")
         self._shown: Result | None = None
@@ -65,21 +67,16 @@ class Studies(View):
         self._coincidence = box(
             "stack hidden", self._why, Html(page, state, {"state": self._state_coincidence})
         )
+        of_file = [
+            self._file_plan,
+            Fold(page, "Change the plan for my file", lambda: controls(page, self._pair, PAIRS)),
+        ]
         self._layout = box(
             "stack section",
             Html(page, markup.heading("Studies", _LEAD)),
+            self._plan,
             Fold(page, "Change the plan", lambda: controls(page, self._form, _PLAN)),
-            *(
-                [
-                    Fold(
-                        page,
-                        "Change the plan for my file",
-                        lambda: controls(page, self._pair, PAIRS),
-                    )
-                ]
-                if "data" in page.course.tabs
-                else []
-            ),
+            *(of_file if "data" in page.course.tabs else []),
             Fold(page, "Plan a study of the network", self._wave_plan),
             self._list,
             self._coincidence,
@@ -88,9 +85,10 @@ class Studies(View):
             self._exports,
         )
         for form in (self._form, self._pair):
-            form.param.watch(lambda event: self._draw(), "settings")
+            form.param.watch(lambda event: self._draw_plans(), "settings")
         page.param.watch(lambda *_: self._draw(), ["recorded", "link"])
         self._notebook = page.ledger.notebook
+        self._draw_plans()
         self._draw()
 
     def _wave_plan(self) -> Any:
@@ -135,6 +133,18 @@ class Studies(View):
         steps = studies.run_study(name, self._page.files.assembled if self._page.watched else None)
         self._page.start(steps, self._report)
 
+    def _draw_plans(self) -> None:
+        plan, (first, second) = self._form.settings, self._pair.settings.sides
+        self._plan.text = markup.paragraphs(
+            f"The plan: {plan.first} against {plan.second} at a budget of {plan.budget:,}, with "
+            f"{plan.repeats:,} repeats of each task."
+        ) + markup.row(
+            markup.button(f"Declare it for {plan.tasks:,} new synthetic tasks", "declare", "family")
+        )
+        self._file_plan.text = markup.paragraphs(
+            f"The plan for your file: {first.name} against {second.name}."
+        ) + markup.row(markup.button("Declare it for my file's sealed tasks", "declare", "file"))
+
     def _draw(self) -> None:
         if self._notebook != self._page.ledger.notebook:
             self._notebook = self._page.ledger.notebook
@@ -143,29 +153,13 @@ class Studies(View):
             current = assemble(self._shown.runs, self._page.ledger)
             if current.claim != self._shown.claim:
                 self._show(current)
-        plan = self._form.settings
-        text = markup.paragraphs(
-            f"The plan: {plan.first} against {plan.second} at a budget of {plan.budget:,}, with "
-            f"{plan.repeats:,} repeats of each task."
-        )
-        text += markup.row(
-            markup.button(f"Declare it for {plan.tasks:,} new synthetic tasks", "declare", "family")
-        )
-        if "data" in self._page.course.tabs:
-            first, second = self._pair.settings.sides
-            text += markup.paragraphs(
-                f"The plan for your file: {first.name} against {second.name}."
-            )
-            text += markup.row(
-                markup.button("Declare it for my file's sealed tasks", "declare", "file")
-            )
         items = "".join(
             f'<li class="task"><h3>{escape(row["study"])} {markup.badge(row["status"])}</h3>'
             f"{markup.paragraphs(row['plan'], 'small')}{self._warnings(row['study'])}"
             f"{_action(row['study'], row['status'])}</li>"
             for row in reversed(list(list_studies(self._page.ledger).rows()))
         )
-        self._list.text = text + markup.element("ul", "cards wide", items)
+        self._list.text = markup.element("ul", "cards wide", items)
 
     def _warnings(self, name: str) -> str:
         declared = self._declared

@@ -47,6 +47,7 @@ class Tab(View):
         super().__init__()
         self._page = page
         self._tasks, self._timeline = Html(page), Html(page)
+        self._waves = Html(page, kind="section")
         self._verdict = Html(page, live=True)
         self._exports = Exports(page, "of the Adapt tab", page.lesson.freeze)
         upload = Upload(
@@ -63,6 +64,7 @@ class Tab(View):
             introduction(page, "evidence", _INTRODUCTION),
             box("columns", self._tasks, self._timeline),
             self._exports,
+            self._waves,
             Frozen(page),
             Studies(page),
             box("columns section", replaying, NotebooksView(page)),
@@ -80,17 +82,20 @@ class Tab(View):
             return
         self._exports.show(page.lesson.result)
         self._draw_tasks()
+        self._draw_waves()
         self._draw_timeline()
 
     def _draw_tasks(self) -> None:
         text = markup.heading("The lesson's held-out tasks", _FREEZING)
         if tasks := self._page.lesson.statuses():
             text += _held_out(tasks, "Each task's status")
-        waves = statuses(WAVES.request(WAVES.settings()).data, self._page.ledger)
-        if "development" in waves["evidence"]:
-            text += markup.heading("The network's held-out waves", level=3)
-            text += _held_out(waves, "Each wave's status")
         self._tasks.text = text
+
+    def _draw_waves(self) -> None:
+        waves = statuses(WAVES.request(WAVES.settings()).data, self._page.ledger)
+        title = markup.heading("The network's held-out waves")
+        is_opened = "development" in waves["evidence"]
+        self._waves.text = title + _held_out(waves, "Each wave's status") if is_opened else ""
 
     def _draw_timeline(self) -> None:
         lines = self._page.ledger.lines
