@@ -16,29 +16,17 @@ from adaptation_core.evidence.ledger.ledger import Ledger
 from adaptation_core.evidence.result import Result, assemble
 from adaptation_core.experiments.experiment import Experiment, Request
 from adaptation_core.experiments.stored import stored_run
-from adaptation_studio import links
 from adaptation_studio.state.jobs import Job
-from adaptation_studio.state.labels import on_page
+from adaptation_studio.state.linked import SettingsState
 from adaptation_studio.state.shared import SharedState
 
 MOST_PINS = 8
 
 
-class SettingsState(param.Parameterized):
-    """Settings that a user can change. A bad value raises, and leaves them as they were."""
-
-    settings = param.Parameter()
-
-    def change(self, values: Mapping[str, Any], settled: bool = True) -> None:
-        """Replace some values. `settled` is False while a slider is still moving."""
-        self.settings = self.settings.changed(**values)
-
-
 class ExperimentState(SettingsState):
     """One experiment on the page: its settings, its pinned runs and its latest result.
 
-    `result` has passed the gate. Where there is none, `failure` says why. The link holds the
-    settings that differ from `base`, under `prefix`; with None, it holds none.
+    `result` has passed the gate. Where there is none, `failure` says why.
     """
 
     ran = param.Event(doc="The result, or the failure, is new.")
@@ -51,9 +39,8 @@ class ExperimentState(SettingsState):
         prefix: str | None,
         base: Settings | None = None,
     ) -> None:
-        self.base = base or experiment.settings()
-        super().__init__(settings=self.base)
-        self.page, self.experiment, self.prefix = page, experiment, prefix
+        super().__init__(page, base or experiment.settings(), prefix)
+        self.experiment = experiment
         self.source = Source()
         self.result: Result | None = None
         self.failure: StudioError | None = None
@@ -90,25 +77,6 @@ class ExperimentState(SettingsState):
     def reset(self) -> None:
         """Go back to the starting settings. Nothing is sealed again."""
         self.change(self.base.values())
-
-    def read_link(self) -> None:
-        """Take the settings from the link. A bad one gets a notice and its default."""
-        if self.prefix is not None:
-            given = links.section(self.page.link, self.prefix)
-            self.settings, problems = type(self.base).lenient(given, self.base)
-            self.page.complain(*(on_page(problem, self.base) for problem in problems))
-            self.write_link()
-
-    def write_link(self) -> None:
-        """Put the settings in the link."""
-        if self.prefix is not None:
-            values = dict.fromkeys(links.section(self.page.link, self.prefix)) | self.linked()
-            start = f"{self.prefix}." if self.prefix else ""
-            self.page.set_link({start + key: text for key, text in values.items()})
-
-    def linked(self) -> dict[str, str]:
-        """The settings that the link has to name."""
-        return self.settings.differences(self.base)
 
     def run(self, settled: bool = True) -> None:
         """Compute the present settings, in place of any earlier work."""

@@ -14,8 +14,10 @@ import adaptation_core
 from adaptation_core import experiments
 from adaptation_core.base import InputError, Settings, quote
 from adaptation_core.experiments.curves.settings import FileSettings, LessonSettings
+from adaptation_core.experiments.drift.picture import PictureSettings
 from adaptation_core.experiments.drift.settings import PhaseSettings
 from adaptation_studio.state.labels import on_page
+from adaptation_studio.state.linked import LinkedSettings
 from adaptation_studio.views.components import markup
 from paging import open_page
 
@@ -114,3 +116,11 @@ def test_no_message_of_the_core_keeps_a_name_or_a_flag_on_the_page():
     found = [(name, text) for name, text in messages() if " " in text and written.search(text)]
     assert len(found) > 15
     assert [(name, text) for name, text in found if written.search(on_page(text))] == []
+
+
+def test_a_bad_value_in_a_views_link_is_told_by_that_views_label(workspace):
+    page, _ = open_page(workspace, "chase.drift=-1&chase.duration=7")
+    assert LinkedSettings(page, PictureSettings(), "chase").settings.duration == 7
+    (problem,) = page.problems
+    assert "“Wander” must" in markup.notes([problem])
+    assert (page.link.get("chase.drift"), page.link["chase.duration"]) == (None, "7")

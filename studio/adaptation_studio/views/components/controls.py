@@ -8,8 +8,8 @@ import panel as pn
 import param
 
 from adaptation_core.base import InputError, ListSetting, as_text
-from adaptation_studio.state.experiment import SettingsState
 from adaptation_studio.state.labels import on_page
+from adaptation_studio.state.linked import SettingsState
 from adaptation_studio.state.shared import SharedState
 from adaptation_studio.views.components import markup
 from adaptation_studio.views.components.widgets import Html, Slider, View, act, box, look, reveal
