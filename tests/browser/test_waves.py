@@ -65,7 +65,7 @@ def test_the_evidence_tab_lists_the_waves_once_one_is_open(studio):
     expect(studio.text("wave-low")).to_be_hidden()
     studio.visit("scene=waves&waves.family=varied&waves.support=1,2").click("Open wave-tall")
     studio.tab("Evidence")
-    rows = studio.page.get_by_role("table", name="Each wave's status").get_by_role("row")
+    rows = studio.page.get_by_role("region", name="Each wave's status").get_by_role("row")
     expect(rows.filter(has_text="development")).to_have_text(re.compile("wave-tall"))
     expect(rows.filter(has_text="sealed")).to_have_count(4)
     studio.sees("Lesson: 4 sealed · 0 opened")
