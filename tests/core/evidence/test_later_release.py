@@ -21,8 +21,9 @@ def test_every_stored_file_opens_in_a_release_with_more_settings_columns_and_tab
     command = [sys.executable, HERE / "later_release.py", *tests, "-k", "not stored_file_opens"]
     done = subprocess.run([*command, "-rp"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("::in_a_later_release") == 2
-    assert done.stdout.count("::test_a_bundle_replays") >= len(FIRST_KINDS)
+    passed = done.stdout.partition("short test summary info")[2]
+    assert passed.count("::in_a_later_release") == 2
+    assert passed.count("::test_a_bundle_replays") >= len(FIRST_KINDS)
 
 
 def in_a_later_release_only_a_new_value_changes_an_identifier():
