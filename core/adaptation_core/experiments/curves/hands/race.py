@@ -13,7 +13,7 @@ from adaptation_core.experiments.curves.plane import lowest_point
 from adaptation_core.experiments.curves.settings import LessonSettings
 from adaptation_core.learning.adapters.adapter import Initialization
 from adaptation_core.learning.adapters.gradient_descent import descent_path
-from adaptation_core.learning.metalearners.baselines import YOURS, ZERO
+from adaptation_core.learning.metalearners.baselines import YOURS, ZERO, placed_start
 from adaptation_core.learning.models.model import LinearModel
 from adaptation_core.learning.training import Learned, learn
 
@@ -89,10 +89,7 @@ def race(settings: LessonSettings, learned: Learned, name: str, coefficients: Co
     model = learned.training.model
     task = formula_task(name, "train", coefficients, settings.support, settings.query)
     support, query = learned.episodes(join_rows([task]))
-    own = {"slope": settings.your_slope, "intercept": settings.your_intercept}
-    yours = learned.training.start_at(
-        np.array([own.get(key, 0.0) for key in model.parameter_names])
-    )
+    yours = placed_start(settings.your_slope, settings.your_intercept).choose(learned.training)
     starts: Mapping[str, Initialization] = {**learned.starts, YOURS.name: yours}
     with np.errstate(all="ignore"):
         paths = finite(
