@@ -2,6 +2,7 @@
 
 from adaptation_core.base.arrays import (
     FASTEST,
+    GOLDEN_RATIO,
     HAS_JAX,
     Backend,
     Flags,

@@ -13,6 +13,8 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+"""Its multiples, modulo 1, spread evenly over [0, 1) however few are taken."""
 
 Backend = Literal["numpy", "jax"]
 

@@ -4,18 +4,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from adaptation_core.base import Floats, Integers, Table, select, take
+from adaptation_core.base import GOLDEN_RATIO, Floats, Integers, Table, select, take
 from adaptation_core.charts.chart import Axis, Chart, Line, Mark, Points
 from adaptation_core.charts.styles import GREY, Style
 
 MOST_POINTS = 800
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _GUIDE = Style(GREY, "dotted")
 
 
 def sample(count: int) -> Integers:
     """About `MOST_POINTS` positions among `count`, with no stride to fall in step with a day."""
-    return np.flatnonzero((np.arange(count) * _GOLDEN_RATIO) % 1 < MOST_POINTS / max(count, 1))
+    return np.flatnonzero((np.arange(count) * GOLDEN_RATIO) % 1 < MOST_POINTS / max(count, 1))
 
 
 def agreement_chart(rows: Table, styles: Mapping[str, Style], label: str, summary: str) -> Chart:

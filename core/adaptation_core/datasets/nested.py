@@ -9,6 +9,7 @@ import numpy as np
 import param
 
 from adaptation_core.base import (
+    GOLDEN_RATIO,
     InputError,
     Integers,
     ListSetting,
@@ -32,7 +33,6 @@ from adaptation_core.datasets.supports import (
 from adaptation_core.datasets.tasks import Dataset, Task, measured_task
 
 MOST_READINGS = 10_000
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class CountSettings(Settings):
@@ -140,7 +140,7 @@ def _spread(rows: int, count: int) -> Integers:
     >>> _spread(100, 5).tolist()
     [50, 11, 74, 35, 97]
     """
-    rest, places = list(range(rows)), (0.5 + _GOLDEN_RATIO * np.arange(min(rows, count))) % 1
+    rest, places = list(range(rows)), (0.5 + GOLDEN_RATIO * np.arange(min(rows, count))) % 1
     return np.array([rest.pop(int(place * len(rest))) for place in places], dtype=np.int64)
 
 
