@@ -30,6 +30,7 @@ _ASSETS = Path(__file__).parent / "assets"
 def run_server(store: FileStore, course: Course, port: int | None, open_browser: bool) -> None:
     """Serve until interrupted."""
     port = _free_port(port)
+    _send_every_queued_update()
 
     def session() -> Any:
         document = pn.state.curdoc
@@ -81,6 +82,23 @@ def _schedule(document: Document, action: Callable[[], None], seconds: float) ->
         document.add_timeout_callback(call, int(1000 * seconds))
     else:
         document.add_next_tick_callback(call)
+
+
+def _send_every_queued_update() -> None:
+    """Work around a race in Panel 1.9 that leaves a finished job showing as still running.
+
+    A write that ends clears the flag that says updates are queued, even if one was queued while it
+    wrote. That update then waits for the next, and a job's last update has no next.
+    """
+    with contextlib.suppress(ImportError):  # The names are private, so a later Panel may drop them.
+        from panel.io.document import _WRITE_BLOCK, _WRITE_MSGS, _dispatch_msgs
+
+        async def dispatch(document: Document) -> None:
+            if document in _WRITE_MSGS:
+                _WRITE_BLOCK[document] = True
+            await _dispatch_msgs(document)
+
+        pn.io.document._dispatch_msgs = dispatch
 
 
 def _free_port(wanted: int | None) -> int:
